@@ -1,0 +1,5 @@
+"""Rank lists, their similarities, and the closed form of Thorpe's circuit."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,129 @@
+"""Rank lists: the one representation that the closed form and the circuits share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import SpikefaceError
+
+DEFAULT_LAMBDA = 9.5
+DEFAULT_TOLERANCE = 0.002
+
+
+def firing_order(similarities: ArrayLike) -> np.ndarray:
+    """Position → model along the last axis, most similar first; ties go by model index.
+
+    >>> firing_order([0.2, 0.9, 0.2]).tolist()
+    [1, 0, 2]
+    """
+    values = np.asarray(similarities)
+    keys = -values.astype(np.result_type(values, np.float32), copy=False)
+    ascending = np.sort(keys)
+    if np.isnan(ascending[..., -1:]).any():
+        raise SpikefaceError("similarities must not contain NaN; give a missing node weight 0")
+    # The stable sort is several times slower, so only lists with ties get it.
+    order = np.argsort(keys)
+    tied = (ascending[..., 1:] == ascending[..., :-1]).any(axis=-1)
+    order[tied] = np.argsort(keys[tied], kind="stable")
+    return order.astype(np.min_scalar_type(values.shape[-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rank lists of some images in one population of model neurons.
+
+    Attributes
+    ----------
+    order : (image, node, position) integers
+        The model neuron at each position. Pruned or stopped lists end before ``size``.
+    size : int
+        Model neurons per node.
+    lam : float
+        λ: the gain falls by ``exp(-1/λ)`` with each spike of a node.
+    weights : (image, node) floats
+        What each node counts for; 0 where the image lacks it.
+    """
+
+    order: np.ndarray
+    size: int
+    lam: float
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        if not 0 < self.lam < math.inf:
+            raise SpikefaceError(f"lam (λ) must be positive and finite, not {self.lam}")
+        if self.weights.shape != self.order.shape[:2]:
+            raise SpikefaceError(
+                f"weights must be shaped (image, node) = {self.order.shape[:2]}, "
+                f"not {self.weights.shape}"
+            )
+        if not (np.isfinite(self.weights) & (self.weights >= 0)).all():
+            raise SpikefaceError("weights must be finite and not negative")
+
+    @classmethod
+    def from_similarities(
+        cls, similarities: ArrayLike, lam: float = DEFAULT_LAMBDA, weights: ArrayLike | None = None
+    ) -> "Population":
+        """Rank similarities shaped (image, node, model)."""
+        values = np.asarray(similarities)
+        if values.ndim != 3 or 0 in values.shape[1:]:
+            raise SpikefaceError(
+                f"similarities must be shaped (image, node, model), not {values.shape}"
+            )
+        weights = np.ones(values.shape[:2]) if weights is None else np.asarray(weights, float)
+        return cls(firing_order(values), values.shape[2], lam, weights)
+
+    @property
+    def nodes(self) -> int:
+        return self.order.shape[1]
+
+    @property
+    def gains(self) -> np.ndarray:
+        """``exp(-position/λ)`` for each position in the lists."""
+        return np.exp(-np.arange(self.order.shape[2]) / self.lam)
+
+    def spread(self, by_position: np.ndarray) -> np.ndarray:
+        """Give each model neuron its position's value, 0 if unlisted: (image, node, model)."""
+        values = np.zeros((*self.order.shape[:2], self.size), by_position.dtype)
+        np.put_along_axis(values, self.order, by_position, axis=2)
+        return values
+
+    def first(self, spikes: int) -> "Population":
+        """Keep the first ``spikes`` positions of each list."""
+        if spikes < 1:
+            raise SpikefaceError(f"spikes (k) must be at least 1, not {spikes}")
+        return replace(self, order=self.order[:, :, :spikes])
+
+    def pruned(self, tolerance: float = DEFAULT_TOLERANCE) -> "Population":
+        """Cut the lists where that costs at most ``tolerance`` of the perfect-match score.
+
+        Cutting the probe's and the gallery's lists at K loses at most ``2 exp(-K/λ)`` of it.
+        """
+        if not 0 <= tolerance < 1:
+            raise SpikefaceError(f"tolerance must be at least 0 and below 1, not {tolerance}")
+        return self.first(math.ceil(self.lam * math.log(2 / tolerance))) if tolerance else self
+
+    def take(self, images: Any, nodes: Any = slice(None)) -> "Population":
+        """Select images, and nodes, by slices or index arrays."""
+        return replace(
+            self, order=self.order[images][:, nodes], weights=self.weights[images][:, nodes]
+        )
+
+
+Code = tuple[Population, ...]
+"""Everything that some images send to the gallery neurons: one or more populations."""
+
+CodeLike = ArrayLike | Population | Sequence[Population]
+
+
+def as_code(source: CodeLike, lam: float = DEFAULT_LAMBDA) -> Code:
+    """Accept populations as they are, and rank a bare (image, node, model) array with ``lam``."""
+    if isinstance(source, Population):
+        return (source,)
+    if isinstance(source, list | tuple) and source and isinstance(source[0], Population):
+        return tuple(source)
+    return (Population.from_similarities(np.asarray(source), lam),)

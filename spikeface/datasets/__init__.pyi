@@ -1,0 +1,3 @@
+from .dataset import Dataset as Dataset
+from .dataset import Landmarks as Landmarks
+from .dataset import Photo as Photo

@@ -1,0 +1,48 @@
+"""A data set: who is in which photograph, in which situation, and the labelled landmarks."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Landmarks = Mapping[str, tuple[float, float]]
+"""Node name → (x, y) in pixels of the upright image; (0, 0) is the top-left pixel's centre."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    subject: str
+    situation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Photographs in manifest order, and the landmarks of those that are labelled."""
+
+    photos: tuple[Photo, ...]
+    landmarks: Mapping[Path, Landmarks] = field(default_factory=dict)
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(photo.subject for photo in self.photos))
+
+    @property
+    def situations(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(photo.situation for photo in self.photos))
+
+    @property
+    def labelled_subjects(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(p.subject for p in self.photos if p.path in self.landmarks))
+
+    def select(
+        self, subjects: Collection[str] | None = None, situations: Collection[str] | None = None
+    ) -> "Dataset":
+        """Keep only these subjects and situations, with only their landmarks."""
+        photos = tuple(
+            photo
+            for photo in self.photos
+            if (subjects is None or photo.subject in subjects)
+            and (situations is None or photo.situation in situations)
+        )
+        labels = {p.path: self.landmarks[p.path] for p in photos if p.path in self.landmarks}
+        return Dataset(photos, labels)

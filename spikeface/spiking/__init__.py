@@ -1,0 +1,5 @@
+"""The Brian2 circuits, their stimuli and their recordings."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
