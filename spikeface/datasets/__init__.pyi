@@ -1,3 +1,13 @@
 from .dataset import Dataset as Dataset
 from .dataset import Landmarks as Landmarks
 from .dataset import Photo as Photo
+from .images import find_images as find_images
+from .images import read_image as read_image
+from .landmarks import read_landmarks as read_landmarks
+from .landmarks import write_landmarks as write_landmarks
+from .manifest import manifest_path as manifest_path
+from .manifest import read_dataset as read_dataset
+from .manifest import read_paths as read_paths
+from .manifest import read_subjects as read_subjects
+from .manifest import write_manifest as write_manifest
+from .paths import normal_path as normal_path

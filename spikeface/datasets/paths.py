@@ -1,0 +1,25 @@
+"""Image paths in tables: absolute in memory, relative to the table on disk."""
+
+import os
+from pathlib import Path
+
+from ..files import PathLike
+
+
+def normal_path(path: PathLike) -> Path:
+    """The absolute path by which a file is known in a `Dataset`.
+
+    Linked folders are resolved. A linked file keeps its own name, which may name its subject.
+    """
+    path = Path(path)
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def path_from_cell(cell: str, table: PathLike) -> Path:
+    return normal_path(Path(table).parent / cell.replace("\\", "/"))
+
+
+def cell_from_path(path: PathLike, table: PathLike) -> str:
+    image, folder = normal_path(path), normal_path(table).parent
+    # No relative path leads to another Windows drive.
+    return Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
