@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import SpikefaceError
+from ..files import PathLike, load_arrays, save_arrays
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -43,3 +46,39 @@ class Recording:
     output_times: np.ndarray
     winner: int
     decision_time: float
+
+    @property
+    def spike_nodes(self) -> np.ndarray:
+        """The node of each spike, as an index into ``nodes``."""
+        return np.searchsorted(np.cumsum(self.node_sizes), self.spike_neurons, side="right")
+
+    @property
+    def spike_models(self) -> np.ndarray:
+        """The model person of each spike: the neuron's number within its node."""
+        return self.spike_neurons - (np.cumsum(self.node_sizes) - self.node_sizes)[self.spike_nodes]
+
+    def save(self, path: PathLike) -> None:
+        """Write a file of plain arrays. Only another recording is overwritten."""
+        header = {
+            "nodes": self.nodes,
+            "subjects": self.subjects,
+            "winner": int(self.winner),
+            "decision_time": float(self.decision_time),
+        }
+        arrays = {name: value for name, value in vars(self).items() if name not in header}
+        save_arrays(path, "recording", header, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Recording":
+        """Read what `save` wrote."""
+        header, arrays = load_arrays(path, "recording")
+        try:
+            return cls(
+                nodes=tuple(header["nodes"]),
+                subjects=tuple(header["subjects"]),
+                winner=header["winner"],
+                decision_time=header["decision_time"],
+                **arrays,
+            )
+        except (KeyError, TypeError) as error:
+            raise SpikefaceError(f"{path}: is damaged: it lacks parts of a recording") from error

@@ -1,0 +1,198 @@
+"""What a circuit did, and the weights it did it with."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter, SymmetricalLogLocator
+
+from ..coding import UNDECIDED, Population
+from ..errors import SpikefaceError
+from ..spiking.recording import Recording
+from .style import BLUE, GREY, INK, VERMILION, axes_or_new, literal, shorten
+
+_VECTOR_LIMIT = 1000  # marks or vertices; more are drawn as pixels, to keep SVG and PDF small
+_ROW_LABELS = 40
+
+
+def plot_raster(recording: Recording, ax: Axes | None = None) -> Axes:
+    """Draw the model neurons' spikes, a row per neuron and a band per node.
+
+    A spike is as dark as the gain that it met, so the spikes that count stand out.
+    """
+    ax = axes_or_new(ax)
+    sizes, nodes = recording.node_sizes, recording.spike_nodes
+    before = np.searchsorted(recording.times, recording.spike_times - 1e-9)
+    gains = np.vstack([np.ones(len(sizes)), recording.gains])[before, nodes].clip(0, 1)
+    # Every node gets the same height, so that small populations stay visible beside large ones.
+    rows = nodes + (recording.spike_models + 0.5) / sizes[nodes] - 0.5
+    banded = len(sizes) <= 2 * _ROW_LABELS
+    if banded:
+        for node in range(1, len(sizes), 2):
+            ax.axhspan(node - 0.5, node + 0.5, color="0.94", linewidth=0, zorder=0)
+    colours = to_rgba_array([BLUE, INK])[nodes % 2]
+    colours[:, 3] = 0.35 + 0.65 * gains
+    ax.scatter(
+        recording.spike_times,
+        rows,
+        s=np.clip(300 / len(sizes), 1, 14) * (0.35 + 0.65 * gains),
+        c=colours,
+        linewidths=0,
+        rasterized=len(rows) > _VECTOR_LIMIT,
+    )
+    _name_rows(ax, recording.nodes, "Model neurons, by node")
+    return _time_axis(ax, recording)
+
+
+def plot_membranes(recording: Recording, ax: Axes | None = None, relative: bool = True) -> Axes:
+    """Draw the race of the gallery neurons, with the winner, its best rival and output spikes.
+
+    Membranes all rise together, so their mean at each moment is subtracted unless ``relative``
+    is false. The rival is the best neuron of another subject at the moment of decision.
+    """
+    ax = axes_or_new(ax)
+    relative = relative and len(recording.subjects) > 1
+    times, values = recording.times, recording.membranes
+    if relative:
+        values = values - values.mean(axis=1, keepdims=True)
+    shown = _thinned(len(times))
+    steps = np.repeat(times[shown], 2)[1:], np.repeat(values[shown], 2, axis=0)[:-1].T
+    field = LineCollection(
+        list(np.stack(np.broadcast_arrays(*steps), axis=-1)),
+        colors=GREY,
+        linewidths=0.5,
+        alpha=min(0.8, 4 / math.sqrt(len(recording.subjects))),
+        rasterized=steps[1].size > _VECTOR_LIMIT,
+    )
+    ax.add_collection(field)
+    roles = ("Leader", "Next") if recording.winner == UNDECIDED else ("Winner", "Runner-up")
+    styles = ({"color": VERMILION, "lw": 2, "zorder": 4}, {"color": BLUE, "lw": 1.2, "zorder": 3})
+    lines = []
+    for neuron, role, style in zip(_finalists(recording), roles, styles, strict=False):
+        label = f"{role}: {shorten(recording.subjects[neuron], 24)}"
+        lines += ax.plot(times, values[:, neuron], drawstyle="steps-post", label=label, **style)
+    if len(recording.output_times):
+        heights = values[_sample_at(recording, recording.output_times), recording.output_neurons]
+        star = {"color": INK, "markerfacecolor": "white", "markersize": 9, "zorder": 5}
+        lines += ax.plot(recording.output_times, heights, "*", label="Output spike", **star)
+    ax.set_ylabel("Membrane − gallery mean" if relative else "Membrane")
+    ax.ticklabel_format(axis="y", style="plain", useOffset=False)
+    _time_axis(ax, recording)
+    legend = ax.legend(
+        handles=[*lines, ax.lines[-1]],
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0,
+    )
+    for text in legend.get_texts():
+        text.set(**literal(text.get_text()))
+    return ax
+
+
+def plot_gains(recording: Recording, ax: Axes | None = None) -> Axes:
+    """Draw what each node's shunting inhibition lets through over time; a silent node stays 1."""
+    ax = axes_or_new(ax)
+    shown = _thinned(len(recording.times))
+    edges = np.append(recording.times[shown], _time_span(recording)[1])
+    rows = np.arange(len(recording.nodes) + 1) - 0.5
+    gains = recording.gains[shown].T
+    mesh = ax.pcolormesh(edges, rows, gains, cmap="Blues", vmin=0, vmax=1, rasterized=True)
+    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="Gain")
+    _name_rows(ax, recording.nodes, "Node")
+    return _time_axis(ax, recording)
+
+
+def plot_weights(
+    population: Population,
+    ax: Axes | None = None,
+    node: int = 0,
+    subjects: Sequence[str] | None = None,
+    sort_by: int | None = None,
+) -> Axes:
+    """Draw a gallery's weights from one node, ``exp(-rank/λ)/M``, as (gallery, model neuron).
+
+    ``sort_by`` names a gallery neuron: columns then follow its ranks, and rows their likeness to it.
+    """
+    count = len(population.order)
+    for name, index, limit in (("node", node, population.nodes), ("sort_by", sort_by, count)):
+        if index is not None and not 0 <= index < limit:
+            raise SpikefaceError(f"{name} must be an index from 0 to {limit - 1}, not {index}")
+    if subjects is not None and len(subjects) != count:
+        raise SpikefaceError(f"subjects must hold {count} names, not {len(subjects)}")
+    part = population.take(slice(None), [node])
+    weights = part.spread(part.weights[..., None] * part.gains / part.size)[:, 0]
+    rows, across = np.arange(count), "Model neuron"
+    if sort_by is not None:
+        rows = np.argsort(-weights @ weights[sort_by], kind="stable")
+        weights = weights[rows][:, np.argsort(-weights[sort_by], kind="stable")]
+        across = f"Model neuron, by rank for gallery neuron {sort_by}"
+    ax = axes_or_new(ax)
+    matrix = ax.imshow(weights, cmap="Blues", vmin=0, aspect="auto", interpolation="none")
+    ax.figure.colorbar(matrix, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="Weight")
+    ax.set_xlabel(across)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _name_rows(ax, [str(row) if subjects is None else subjects[row] for row in rows], "Gallery")
+    return ax
+
+
+def _sample_at(recording: Recording, times: np.ndarray | float) -> np.ndarray:
+    return np.maximum(np.searchsorted(recording.times, times + 1e-9) - 1, 0)
+
+
+def _finalists(recording: Recording) -> list[int]:
+    """The winner, or else the leader, and the best neuron of any other subject."""
+    final = recording.membranes[_sample_at(recording, recording.decision_time)]
+    first = int(final.argmax()) if recording.winner == UNDECIDED else recording.winner
+    order = np.argsort(-final, kind="stable")
+    rivals = [n for n in order if recording.subjects[n] != recording.subjects[first]]
+    return [first, *rivals[:1]]
+
+
+def _thinned(samples: int) -> np.ndarray:
+    """Indices of a few hundred samples, with all of the early ones, where most happens."""
+    return np.unique(np.geomspace(1, samples, min(20 * samples, 600)).round().astype(int)) - 1
+
+
+def _name_rows(ax: Axes, names: Sequence[str], label: str) -> None:
+    every = 1 if len(names) <= _ROW_LABELS else math.ceil(2 * len(names) / _ROW_LABELS)
+    shown = [shorten(name, 22) for name in names[::every]]
+    size = "xx-small" if len(shown) > _ROW_LABELS / 2 else "x-small"
+    ax.set_yticks(range(0, len(names), every), shown, fontsize=size, **literal(*shown))
+    ax.tick_params(axis="y", length=0 if every == 1 else 2)
+    ax.set(ylim=(len(names) - 0.5, -0.5), ylabel=label)
+
+
+def _time_span(recording: Recording) -> tuple[float, float]:
+    times = np.hstack([0, recording.times, recording.spike_times, recording.output_times])
+    end = float(np.fmax(times.max(), recording.decision_time))
+    return times.min(), end if end > 0 else 1.0
+
+
+def _time_axis(ax: Axes, recording: Recording) -> Axes:
+    """Mark the decision, on an axis that turns logarithmic if the race is over long before it."""
+    start, end = _time_span(recording)
+    change = np.abs(np.diff(recording.membranes.mean(axis=1), prepend=0)).cumsum()
+    settled = recording.times[np.searchsorted(change, 0.9 * change[-1])]
+    if 0 < settled < end / 5:
+        knee = 10.0 ** round(math.log10(settled / 2))
+        ax.set_xscale("symlog", linthresh=knee, linscale=0.6)
+        ax.xaxis.set_major_locator(SymmetricalLogLocator(ax.xaxis.get_transform(), [1, 3]))
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        ax.set_xlabel(f"Time from onset (ms; logarithmic after {knee:g})")
+    else:
+        ax.set_xlabel("Time from onset (ms)")
+    scale = ax.xaxis.get_transform()
+    low, high = scale.transform([start, end])
+    margin = 0.015 * (high - low)
+    ax.set_xlim(*scale.inverted().transform([low - margin, high + margin]))
+    moment = float(np.fmin(recording.decision_time, end))
+    verdict = "Undecided" if recording.winner == UNDECIDED else "Decision"
+    ax.axvline(moment, color=INK, ls="--", lw=0.9, label=f"{verdict} at {moment:.4g} ms")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

@@ -1,0 +1,77 @@
+"""What all figures share: colours, literal text, and saving."""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+
+from ..errors import SpikefaceError
+from ..files import PathLike, atomic_write
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, SKY, VERMILION, YELLOW = "#0072B2", "#56B4E9", "#D55E00", "#F0E442"
+INK, GREY = "#222222", "#999999"
+
+
+def save_figure(figure: Figure | Axes, path: PathLike, dpi: float = 200) -> None:
+    """Write a figure, or the figure of some axes, as PNG, SVG or PDF by the suffix of ``path``."""
+    suffix = check_figure_path(path)
+    whole: Any = figure.figure.figure
+    # Text stays editable, and journals refuse PDF's default Type 3 fonts.
+    fonts: Any = {"svg.fonttype": "none", "pdf.fonttype": 42}
+    with matplotlib.rc_context(fonts), atomic_write(path) as file:
+        whole.savefig(file, format=suffix[1:], dpi=dpi)
+
+
+def check_figure_path(path: PathLike, suffixes: Collection[str] = (".png", ".svg", ".pdf")) -> str:
+    """Return the suffix of ``path`` in lower case, or refuse it before any work is done."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in suffixes:
+        raise SpikefaceError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    return suffix
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """The caller's axes, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def literal(*names: str) -> dict[str, Any]:
+    """Text properties that show users' names as typed, in whichever installed font has them."""
+    fallbacks = {_family_with(letter) for name in names for letter in name if not letter.isascii()}
+    families = [*matplotlib.rcParams["font.family"], *sorted(filter(None, fallbacks))]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def shorten(name: str, length: int) -> str:
+    """Drop the middle of a long name, since names tend to differ at their ends.
+
+    >>> shorten("photographs/front/001.jpg", 16)
+    'photo…nt/001.jpg'
+    """
+    head = length // 3
+    return name if len(name) <= length else f"{name[:head]}…{name[head + 1 - length :]}"
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    for family in dict.fromkeys(["DejaVu Sans", *sorted(font_manager.get_font_names())]):
+        if not family.startswith("Last Resort") and ord(letter) in _letters(family):
+            return family
+    return None
+
+
+@cache
+def _letters(family: str) -> frozenset[int]:
+    file = next(font.fname for font in font_manager.fontManager.ttflist if font.name == family)
+    return frozenset(FT2Font(file).get_charmap())
