@@ -11,3 +11,9 @@ from .manifest import read_paths as read_paths
 from .manifest import read_subjects as read_subjects
 from .manifest import write_manifest as write_manifest
 from .paths import normal_path as normal_path
+from .heads.render import render_dataset as render_dataset
+from .heads.render import render_head as render_head
+from .heads.render import render_views as render_views
+from .heads.views import LIGHTS as LIGHTS
+from .heads.views import POSES as POSES
+from .heads.views import View as View

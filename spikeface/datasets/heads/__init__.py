@@ -1,0 +1,1 @@
+"""Rendered heads: any number of people, at any yaw and under any light, with exact landmarks."""

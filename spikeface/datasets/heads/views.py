@@ -1,0 +1,51 @@
+"""The situations that a head can be rendered in."""
+
+from dataclasses import dataclass
+
+from ...errors import SpikefaceError
+
+
+@dataclass(frozen=True)
+class View:
+    """A pose and a light, in degrees.
+
+    Attributes
+    ----------
+    yaw : positive turns the nose towards the image's right; ±90 are the profiles.
+    light_azimuth : from the camera's axis; positive is from the image's right.
+    light_elevation : positive is from above.
+
+    >>> View(-45).name, View(0, 70, 20).name
+    ('yaw-45', 'yaw+00_light+70+20')
+    """
+
+    yaw: float = 0.0
+    light_azimuth: float = 0.0
+    light_elevation: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name, limit in ("yaw", 180), ("light_azimuth", 180), ("light_elevation", 90):
+            if not abs(angle := getattr(self, name)) <= limit:
+                raise SpikefaceError(f"{name} must be within ±{limit} degrees, not {angle}")
+
+    @property
+    def name(self) -> str:
+        """The situation's name in a manifest."""
+        # Adding 0.0 turns -0.0 into 0.0.
+        yaw, azimuth, elevation = (
+            f"{angle + 0.0:+03g}" for angle in (self.yaw, self.light_azimuth, self.light_elevation)
+        )
+        off_axis = self.light_azimuth or self.light_elevation
+        return f"yaw{yaw}_light{azimuth}{elevation}" if off_axis else f"yaw{yaw}"
+
+
+POSES = (View(), View(45), View(-45))
+"""The papers' three poses, lit from the camera."""
+
+LIGHTS = (
+    View(),
+    *(View(0, side * az, el) for az, el in ((50, -35), (70, 20), (95, 0)) for side in (1, -1)),
+    View(0, 0, 65),
+    View(0, 0, -55),
+)
+"""The frontal pose, lit from the camera and from eight hard directions."""
