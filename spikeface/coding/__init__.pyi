@@ -6,3 +6,9 @@ from .ranks import CodeLike as CodeLike
 from .ranks import Population as Population
 from .ranks import as_code as as_code
 from .ranks import firing_order as firing_order
+from .closed_form import activity_by_spikes as activity_by_spikes
+from .closed_form import decide as decide
+from .closed_form import iter_activity as iter_activity
+from .decisions import NOBODY as NOBODY
+from .ranks import Layout as Layout
+from .weights import Weights as Weights

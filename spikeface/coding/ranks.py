@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -94,9 +96,7 @@ class Population:
 
     def first(self, spikes: int) -> "Population":
         """Keep the first ``spikes`` positions of each list."""
-        if spikes < 1:
-            raise SpikefaceError(f"spikes (k) must be at least 1, not {spikes}")
-        return replace(self, order=self.order[:, :, :spikes])
+        return replace(self, order=self.order[:, :, : check_spikes(spikes)])
 
     def pruned(self, tolerance: float = DEFAULT_TOLERANCE) -> "Population":
         """Cut the lists where that costs at most ``tolerance`` of the perfect-match score.
@@ -120,10 +120,76 @@ Code = tuple[Population, ...]
 CodeLike = ArrayLike | Population | Sequence[Population]
 
 
-def as_code(source: CodeLike, lam: float = DEFAULT_LAMBDA) -> Code:
+def as_code(source: CodeLike, lam: float | None = None) -> Code:
     """Accept populations as they are, and rank a bare (image, node, model) array with ``lam``."""
-    if isinstance(source, Population):
-        return (source,)
-    if isinstance(source, list | tuple) and source and isinstance(source[0], Population):
-        return tuple(source)
+    if _is_ranked(source):
+        return (source,) if isinstance(source, Population) else tuple(source)  # type: ignore[arg-type]
+    lam = DEFAULT_LAMBDA if lam is None else lam
     return (Population.from_similarities(np.asarray(source), lam),)
+
+
+def _is_ranked(source: CodeLike) -> bool:
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return isinstance(first, Population)
+
+
+def node_weights(code: Code) -> np.ndarray:
+    """The weights of all populations side by side: (image, node)."""
+    if len({len(population.weights) for population in code}) > 1:
+        raise SpikefaceError("the populations of one code must hold the same images")
+    return np.hstack([population.weights for population in code])
+
+
+def check_spikes(spikes: int) -> int:
+    """Refuse a number of spikes per node that is not a whole number from 1 up."""
+    if not isinstance(spikes, Integral) or spikes < 1:
+        raise SpikefaceError(f"spikes (k) must be a whole number of at least 1, not {spikes}")
+    return spikes
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The nodes of all populations in a row. Model neurons are numbered node by node.
+
+    Attributes
+    ----------
+    sizes, lams : (node,)
+        Each node's number of model neurons, and its λ.
+    """
+
+    sizes: np.ndarray
+    lams: np.ndarray
+
+    @classmethod
+    def of(cls, code: Code) -> "Layout":
+        nodes = [population.nodes for population in code]
+        sizes, lams = zip(*((population.size, population.lam) for population in code), strict=True)
+        return cls(np.repeat(sizes, nodes), np.repeat(lams, nodes))
+
+    @property
+    def starts(self) -> np.ndarray:
+        """The first model neuron of each node."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def node_of(self) -> np.ndarray:
+        """The node of each model neuron."""
+        return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
+
+    def check(self, probes: "Layout") -> None:
+        """Refuse probes that were not ranked by the same model neurons as this gallery."""
+        if not np.array_equal(self.sizes, probes.sizes):
+            raise SpikefaceError(
+                f"probes have {probes}, but the gallery has {self}; "
+                "compare both with the same model people at the same nodes"
+            )
+
+    def code(self, probes: CodeLike, spikes: int | None = None, lam: float | None = None) -> Code:
+        """The first ``spikes`` of probes for this gallery, whose λ a bare array takes."""
+        code = as_code(probes, self.lams[0] if lam is None else lam)
+        self.check(Layout.of(code))
+        return code if spikes is None else tuple(population.first(spikes) for population in code)
+
+    def __str__(self) -> str:
+        runs = ((len(list(nodes)), size) for size, nodes in groupby(self.sizes))
+        return " and ".join(f"{nodes} nodes × {size} model neurons" for nodes, size in runs)

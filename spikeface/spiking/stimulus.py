@@ -1,0 +1,109 @@
+"""The model neurons' spikes for a batch of probes, and times with units."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity, have_same_dimensions, ms
+
+from ..coding.closed_form import longest_list
+from ..coding.ranks import CodeLike, Layout, as_code, check_spikes, node_weights
+from ..errors import SpikefaceError
+
+STEP = 1 * ms
+
+
+def in_ms(time: Quantity, name: str, zero: bool = False) -> float:
+    """Check that an argument is one positive time with units; ``zero`` allows 0 too."""
+    if not isinstance(time, Quantity) or not have_same_dimensions(time, ms) or time.ndim:
+        raise SpikefaceError(f"{name} must be a time with units, such as 2 * ms, not {time!r}")
+    value = float(time / ms)
+    if not (0 < value < np.inf or (zero and value == 0)):
+        raise SpikefaceError(f"{name} must be {'0 or ' * zero}positive and finite, not {time}")
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Stimulus:
+    """One trial per probe. Any circuit takes it in place of the probes.
+
+    Attributes
+    ----------
+    trials, neurons, times_ms : (spike,)
+        Each spike's probe, model neuron, and time from the onset, which may be negative.
+    node_weights : (probe, node)
+    layout : Layout
+    step_ms : float
+        The nominal time from one rank to the next.
+    end_ms : float
+        When the trials end, unless a spike comes later.
+    """
+
+    trials: np.ndarray
+    neurons: np.ndarray
+    times_ms: np.ndarray
+    node_weights: np.ndarray
+    layout: Layout
+    step_ms: float
+    end_ms: float
+
+    @classmethod
+    def from_probes(
+        cls, probes: CodeLike, lam: float | None = None, step: Quantity = STEP
+    ) -> "Stimulus":
+        """The rank code: each listed model neuron fires once, at ``rank × step``.
+
+        >>> stimulus = Stimulus.from_probes([[[0.2, 0.9, 0.5]]], step=2 * ms)
+        >>> stimulus.neurons.tolist(), stimulus.times_ms.tolist()
+        ([1, 2, 0], [0.0, 2.0, 4.0])
+        """
+        code, step_ms = as_code(probes, lam), in_ms(step, "step")
+        layout, weights, length = Layout.of(code), node_weights(code), longest_list(code)
+        # Laid out as (probe, position, node), the spikes come out in order of time.
+        neurons = np.zeros((len(weights), length, len(layout.sizes)), np.int32)
+        fires = np.zeros(neurons.shape, bool)
+        first = 0
+        for part in code:
+            where = np.s_[:, : part.order.shape[2], first : first + part.nodes]
+            neurons[where] = part.order.transpose(0, 2, 1)
+            fires[where] = part.weights[:, None] > 0
+            first += part.nodes
+        neurons += layout.starts.astype(np.int32)
+        counts = fires.sum(axis=2)
+        trials = np.repeat(np.arange(len(weights), dtype=np.int32), counts.sum(axis=1))
+        times = np.repeat(np.tile(np.arange(length) * step_ms, len(weights)), counts.ravel())
+        return cls(trials, neurons[fires], times, weights, layout, step_ms, (length - 1) * step_ms)
+
+    def __len__(self) -> int:
+        return len(self.node_weights)
+
+    @property
+    def lists(self) -> np.ndarray:
+        """Which (probe, node) each spike belongs to, as a flat index."""
+        return self.trials * np.int64(len(self.layout.sizes)) + self.layout.node_of[self.neurons]
+
+    def counts(self) -> np.ndarray:
+        """Spikes sent: (probe, node)."""
+        shape = self.node_weights.shape
+        return np.bincount(self.lists, minlength=shape[0] * shape[1]).reshape(shape)
+
+    def keep(self, spikes: Any) -> "Stimulus":
+        """Select spikes by a mask or indices."""
+        trials, neurons, times = self.trials[spikes], self.neurons[spikes], self.times_ms[spikes]
+        return replace(self, trials=trials, neurons=neurons, times_ms=times)
+
+    def take(self, probes: Any) -> "Stimulus":
+        """Select probes by a slice or by distinct indices."""
+        weights = self.node_weights[probes]
+        numbers = np.full(len(self), -1, np.int32)
+        numbers[probes] = np.arange(len(weights))
+        trials = numbers[self.trials]
+        return replace(self, trials=trials, node_weights=weights).keep(trials >= 0)
+
+    def first(self, spikes: int) -> "Stimulus":
+        """Keep the ``spikes`` earliest spikes of each node; the trials end with the last."""
+        lists = self.lists
+        order = np.lexsort((self.neurons, self.times_ms, lists))
+        position = np.arange(len(order)) - np.searchsorted(lists[order], lists[order])
+        kept = self.keep(np.sort(order[position < check_spikes(spikes)]))
+        return replace(kept, end_ms=kept.times_ms.max(initial=0))
