@@ -7,6 +7,7 @@ import numpy as np
 
 from .skull import CHART, MIDLINE
 
+Layer = np.ndarray | float
 _FACE_COLUMNS = 100
 
 
@@ -47,9 +48,7 @@ class Canvas:
     def darken(self, amount: np.ndarray) -> None:
         self.albedo[:] *= 1 - amount
 
-    def paint(
-        self, cover: np.ndarray, albedo: np.ndarray | float, gloss: float = 0, wet: float = 0
-    ) -> None:
+    def paint(self, cover: np.ndarray, albedo: Layer, gloss: Layer = 0, wet: Layer = 0) -> None:
         for layer, value in (self.albedo, albedo), (self.gloss, gloss), (self.wet, wet):
             layer += cover * (value - layer)
 

@@ -6,6 +6,7 @@ Lengths are millimetres, and each `trait` is one way in which people differ.
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 
 from .canvas import Canvas, bell, curve, step, trait
@@ -26,7 +27,7 @@ class Looks:
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Looks":
         skin = 0.09 + 0.43 * rng.beta(2.0, 1.2)
-        hair = 0.012 + skin * 0.5 * rng.random() ** 3
+        hair = 0.01 + skin**2 * 0.7 * rng.random() ** 3
         return cls(trait(rng, float(rng.choice([-0.8, 0.8])), 0.25), rng.beta(1.3, 2), skin, hair)
 
 
@@ -39,14 +40,15 @@ def skin(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     canvas.albedo[:] = looks.skin * (
         1
         + 0.03 * canvas.noise(rng, 30, 30)
-        + t(0.018, 0.006) * canvas.noise(rng, 7, 7)
-        + t(0.028, 0.01) * canvas.noise(rng, 2, 2)
+        + 0.022 * canvas.noise(rng, 7, 7)
+        + 0.022 * canvas.noise(rng, 2, 2)
     )
-    canvas.gloss[:] = t(0.055, 0.015)
+    canvas.gloss[:] = t(0.06, 0.01) * (1 + 0.2 * canvas.noise(rng, 2, 2))
     face = canvas.window(-66, 66, -116, 75)
     x, y = abs(face.x), face.y
     flesh = face.noise(rng, 20, 20)
-    face.sculpt(0.16 * (flesh + flesh[:, ::-1]) * step((56 - x) / 6) * step((y + 106) / 9))
+    face.sculpt(0.13 * (flesh + flesh[:, ::-1]) * step((56 - x) / 6) * step((y + 106) / 9))
+    face.sculpt(0.035 * face.noise(rng, 3, 3))
     face.sculpt(t(2.2, 1.2) * bell((x - t(43, 4)) / 16, (y - t(-29, 4)) / 15))  # cheekbone
     face.sculpt(t(-0.6, 1.2) * bell((x - 47) / 11, (y + 60) / 16))  # hollow below it
     face.sculpt(t(3, 1.2) * bell(x / t(17, 2.5), (y + 103) / 9))  # chin
@@ -63,14 +65,14 @@ def skin(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 
 def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
-    apart, half, slant = t(31.8, 1.4), t(13.6, 0.8), t(0.07, 0.05)
-    opening, drop, peak = t(4.1, 0.6), t(4.9, 0.55), t(0.14, 0.1)
+    apart, half, slant = t(31.8, 1.4), t(14.2, 0.7), t(0.07, 0.05)
+    opening, drop, peak = t(4.2, 0.5), t(4.9, 0.55), t(0.14, 0.1)
     fold, crease = t(3.2 - 0.6 * looks.masculinity, 1.0), t(0.42, 0.17)
-    socket, shadow = t(7.5 + looks.masculinity, 1.5), t(0.2, 0.08)
+    socket, shadow = t(7.5 + looks.masculinity, 1.5), t(0.27, 0.07)
     bag, bag_drop = t(0.5 + looks.age, 0.3), t(7.5, 1.3)
-    lashes, iris_radius = t(1.15 - 0.25 * looks.masculinity, 0.18), t(5.9, 0.25)
-    iris = 0.022 + looks.skin * 0.36 * rng.random() ** 2
-    white = t(0.3, 0.03) + 0.45 * looks.skin
+    lashes, iris_radius = t(1.35 - 0.25 * looks.masculinity, 0.16), t(5.9, 0.25)
+    iris = 0.018 + looks.skin * 0.28 * rng.random() ** 2
+    white = t(0.25, 0.03) + 0.5 * looks.skin
     nodes = {}
     for side, sign in SIDES.items():
         centre, height = sign * t(apart, 0.3), t(0, 0.4)
@@ -99,7 +101,8 @@ def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
         rings = iris * (1.15 - 0.7 * step((radius - iris_radius + 0.9) / 0.9))
         ball += step((iris_radius - radius) / 0.6) * (rings - ball)
         ball += step((2.1 - radius) / 0.5) * (0.006 - ball)
-        eye.paint(inside, ball * (1 - 0.6 * bell(above / 2)), wet=0.55)
+        eye.paint(inside, ball * (1 - 0.6 * bell(above / 2)), wet=0.1)
+        eye.wet[:] += 1.5 * inside * bell(radius / 4)
         thickness = lashes * (1 + 0.35 * np.clip(along, -1, 1))
         eye.paint(0.93 * span * bell((above - 0.4) / thickness) ** 0.7, 0.012)
         eye.darken(0.36 * lashes * span * bell((below - 0.9) / 0.9) * step((along + 0.5) / 1.2))
@@ -113,9 +116,9 @@ def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 def brows(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
     inner, middle, outer = t(12.5, 2), t(41, 2.5), t(56, 1.6)
-    height, arch = t(17.5 - 1.5 * looks.masculinity, 1.9), t(4 - looks.masculinity, 1.4)
-    tail, half = t(7, 1.7), t(3.7 + 0.8 * looks.masculinity, 0.7)
-    density, taper = min(t(0.84, 0.1), 0.97), t(0.5, 0.12)
+    height, arch = t(17.5 - 1.3 * looks.masculinity, 1.6), t(4 - looks.masculinity, 1.4)
+    tail, half = t(7, 1.7), t(3.7 + 0.6 * looks.masculinity, 0.55)
+    density, taper = t(0.88, 0.05), t(0.5, 0.12)
     nodes = {}
     for side, sign in SIDES.items():
         brow = canvas.window(*sorted((0, sign * 65)), 2, 38)
@@ -124,8 +127,8 @@ def brows(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
         offset = brow.y - top + fall * (x - middle) ** 2
         reach = half * curve(x, [inner, inner + 8, middle, outer], [0.9, 1.1, 0.85, taper])
         hairs = brow.noise(rng, 1.3, 2.2)
-        cover = step((reach - abs(offset) + 0.6 * hairs) / 2.2)
-        cover *= step((x - inner + hairs) / 5) * step((outer - x) / 6)
+        cover = step((reach - abs(offset) + 0.7 * hairs) / 3)
+        cover *= step((x - inner + hairs) / 6.5) * step((outer - x) / 6)
         brow.paint(density * cover, (0.012 + 0.55 * looks.hair) * (1 + 0.3 * hairs), gloss=0.01)
         brow.sculpt(0.5 * cover)
         nodes[f"{side}_brow_inner"] = (sign * (inner + 2), top - arch + 0.9 * half)
@@ -137,30 +140,32 @@ def brows(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 def nose(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
     base, skew = t(-47.5, 1.8), t(0, 0.015)
-    tip, wing = base + t(10.5, 1.3), base + t(6, 0.9)
-    wide = t(17.3 + looks.masculinity + 9 * (0.36 - looks.skin), 1.3)
-    length, root, bulb = t(19.5 + looks.masculinity, 2.2), t(3.2, 1.3), t(10, 1.0)
+    tip, wing = base + t(10.5, 1.3), base + t(7, 0.8)
+    wide = t(18 + looks.masculinity + 9 * (0.36 - looks.skin), 1.3)
+    length, root, bulb = t(20.5 + looks.masculinity, 1.8), t(3.8, 1.2), t(10, 1.0)
     part = canvas.window(-42, 42, -84, 24)
     x, y = abs(part.x - skew * part.y), part.y
 
     along = np.clip((3 - y) / (3 - tip), 0, 1)
     rising = np.logaddexp(0, (3 - y) / 3) * 3 / (3 - tip)
-    profile = root + (length - root) * rising + t(0.3, 1) * bell((along - 0.5) / 0.25)
-    under = np.clip((tip + 4 - y) / (tip + 4 - base + 1.5), 0, 1)
-    profile *= (1 - under**2.4) ** 1.15 * step((17 - y) / 12)
-    breadth = t(8, 0.8) + (bulb + 1.5 - 8) * along
-    ridge = profile * np.exp(-np.minimum((x / breadth) ** t(2.2, 0.15), 20))
-    ridge += 2 * bell(x / 17, (y + 24) / 15)
-    rim = np.hypot((x - wide + 8) / 8, (y - wing) / t(7, 0.6))
-    wings = t(9, 1) * np.clip(1 - rim**2, 0, None) ** 0.7
-    part.sculpt(np.cbrt(ridge**3 + wings**3))
+    profile = root + (length - 3 - root) * rising + t(1, 0.9) * bell((along - 0.5) / 0.3)
+    profile *= step((y - tip + 2) / 8) * step((17 - y) / 12)
+    breadth = t(8.3, 0.8) + (bulb - 6) * along
+    ridge = profile * bell(x / breadth) + 2.5 * bell(x / 18, (y + 24) / 13)
+    lobe = np.hypot(x / (bulb + 3.5), (y - tip) / np.where(y > tip, 19, tip - base + 1.5))
+    lobe = (length - 1) * np.clip(1 - lobe**2, 0, None) ** 0.8
+    rim = np.hypot((x - wide + 9) / 9, (y - wing) / t(7.5, 0.6))
+    wings = t(11, 1) * np.clip(1 - rim**2, 0, None) ** 0.65
+    part.sculpt(cv2.GaussianBlur((ridge**5 + lobe**5 + wings**5) ** 0.2, (0, 0), 1.7))
 
-    offset = x - 0.5 * wide
-    nostril = bell(offset / t(4.4, 0.5), (y - base - 2.6 - t(0.1, 0.1) * offset) / t(1.9, 0.35))
-    part.sculpt(-2 * nostril)
-    part.paint(step((nostril - 0.42) / 0.4), 0.09 * looks.skin)
-    part.darken(0.24 * bell((rim - 1.03) / 0.17) * step((x - wide + 8) / 4))
-    part.gloss[:] *= 1 + 0.6 * bell(x / 8, (y + 25) / 22)
+    offset = x - 0.52 * wide
+    nostril = bell(offset / t(3.8, 0.4), (y - base - 3.4 - t(0.1, 0.1) * offset) / t(2.1, 0.3))
+    part.sculpt(-1.5 * nostril)
+    part.paint(step((nostril - 0.5) / 0.48), 0.06 * looks.skin)
+    part.darken(
+        0.3 * bell((rim - 1.03) / 0.2) * step((x - wide + 6) / 4) * step((wing + 8 - y) / 6)
+    )
+    part.gloss[:] *= 1 + 0.8 * bell(x / 9, (y - tip) / 12)
 
     # The fold from the nose's wing past the mouth's corner, with the cheek hanging over it.
     down = np.clip((wing + 4 - y) / 34, 0, None)
@@ -182,29 +187,32 @@ def mouth(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
     height, half, lift, tilt = t(-70, 1.2), t(25.3, 1.9), t(-0.3, 1.1), t(0, 0.015)
     fullness = t(1 + 0.8 * (0.36 - looks.skin), 0.15)
-    upper, lower, bow = fullness * t(7.2, 0.7), fullness * t(9.6, 0.8), t(1.2, 0.45)
+    upper, lower, bow = fullness * t(7.8, 0.7), fullness * t(10.6, 0.8), t(1.2, 0.45)
     part = canvas.window(-40, 40, -104, -44)
     x = abs(part.x)
     along = np.minimum(x / half, 1.2)
     arc = np.clip(1 - along * along, 0, None)
-    wave = t(0.7, 0.3) * (bell((x - 8) / 6) - bell(x / 4))
+    wave = t(0.6, 0.25) * (bell((x - 8) / 6) - bell(x / 4))
     y = part.y - height - lift * along**2 - tilt * part.x - wave
     top = upper * arc ** t(1, 0.15) - bow * bell(x / 3) - wave
     bottom = lower * arc ** t(0.8, 0.1)
     span = step((1.04 - along) / 0.1)
 
-    part.sculpt(t(3.6, 0.8) * arc * bell((y - 0.7 * top) / np.where(y > 0.7 * top, 8, 0.6 * upper)))
-    part.sculpt(t(4.2, 0.8) * arc * bell((y + 0.5 * bottom) / (0.55 * lower)))
-    part.sculpt(-1.6 * span * bell(y / 1.3) - t(1.3, 0.5) * bell((x - half) / 4.5, y / 5))
+    part.sculpt(t(3.0, 0.7) * arc * bell((y - 0.7 * top) / np.where(y > 0.7 * top, 8, 0.6 * upper)))
+    part.sculpt(t(3.8, 0.7) * arc * bell((y + 0.5 * bottom) / (0.55 * lower)))
+    part.sculpt(-1.6 * span * bell(y / 1.3) - t(0.9, 0.4) * bell((x - half) / 4.5, y / 5))
     part.sculpt(-t(2, 0.7) * bell(x / 17, (y + lower + 6 + 0.008 * x * x) / 5))
     philtrum = (0.6 * bell((x - 5.5) / 2.6) - bell(x / 3.2)) * bell((y - upper - 5) / 6.5)
     part.sculpt(t(0.7, 0.25) * philtrum)
 
     lips = step((top - y) / 1.0) * step((bottom + y) / 1.5) * span
-    tone = looks.skin * t(0.68 + 0.05 * looks.masculinity, 0.08)
+    tone = looks.skin * t(0.62 + 0.04 * looks.masculinity, 0.06)
     grain = 1 + 0.07 * part.noise(rng, 8, 1.5)
-    part.paint(lips, tone * grain * (1 - 0.2 * step(y)), gloss=0.04, wet=t(0.05, 0.02))
-    part.paint(0.9 * span * bell(y / t(1, 0.15)), 0.06 * looks.skin)
+    part.sculpt(lips * (grain - 1))
+    part.paint(lips, tone * grain * (1 - 0.2 * step(y)), gloss=0.04, wet=t(0.09, 0.03))
+    part.paint(
+        0.88 * span * bell(y / (t(1, 0.15) * (0.8 + 0.4 * bell((x - 12) / 7)))), 0.06 * looks.skin
+    )
     part.darken(t(0.4, 0.1) * bell((x - half + 1) / 2.8, y / 2))
     return {
         "upper_lip": (0, height + upper - bow),

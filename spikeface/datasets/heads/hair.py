@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import cv2
 import numpy as np
 
 from .canvas import Canvas, bell, curve, step, trait
@@ -9,7 +10,7 @@ from .features import Looks
 from .skull import CHART, JAW_ROW, MIDLINE
 
 _ROW = np.arange(CHART.shape[1], dtype=np.float32)[:, None]
-_AROUND = abs(np.arange(CHART.shape[2], dtype=np.float32) - MIDLINE)  # the ears are at 116
+_AROUND = abs(np.arange(CHART.shape[2], dtype=np.float32) - MIDLINE)  # the ears are at 112
 
 
 def scalp(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> np.ndarray:
@@ -18,30 +19,32 @@ def scalp(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> np.ndarray:
     man = looks.masculinity > 0
     cropped = rng.random() < (0.2 if man else 0.02)
     long = not cropped and rng.random() < (0.06 if man else 0.55)
-    front, burn = t(69 + 6 * man * looks.age, 5), t(-20 if man else -8, 6)
+    front, burn = t(66 + 6 * man * looks.age, 5), t(-20 if man else -8, 6)
     corner = front + t(1 if man else -11, 4)
     nape = -150 if long else t(-62, 7)
     line = curve(
         _AROUND,
-        [0, 25, 62, 82, 94, 103, 109, 112, 119, 124, 130],
+        [0, 25, 62, 82, 93, 101, 106, 109, 117, 122, 128],
         [front, front, corner, corner - 20, 22, burn, burn, 2, 2, 0.7 * nape, nape],
     )
-    strands, locks = canvas.noise(rng, 14, 1.3), canvas.noise(rng, 24, 7)
-    if rng.random() < 0.25:  # curls
-        strands, locks = canvas.noise(rng, 1.3, 2), canvas.noise(rng, 3, 6)
+    strands, locks = canvas.noise(rng, 9, 1.1), canvas.noise(rng, 30, 5)
+    if rng.random() < 0.25 or cropped:  # curls, or stubble
+        strands, locks = canvas.noise(rng, 1.3, 1.2), canvas.noise(rng, 3, 3)
     if not cropped and rng.random() < 0.3:  # a fringe, swept to one side
         line = line - t(18, 5) * bell((canvas.x - t(0, 30)) / 40) * (_AROUND < 95) * (
             1 + 0.2 * locks
         )
-    within = canvas.y - line + 1.5 * strands + locks
-    cover = step(within / t(6, 1.5)) * (t(0.72, 0.1) if cropped else 1)
-    shade = np.exp(0.26 * strands + 0.2 * locks)
-    canvas.paint(cover, looks.hair * shade, gloss=0.004 if cropped else t(0.02, 0.007))
+    within = canvas.y - line + 0.8 * strands + 1.2 * locks
+    cover = step(within / t(8, 1.5)) * (t(0.8, 0.07) if cropped else 1)
+    shade = np.exp(0.24 * strands + 0.14 * locks)
+    canvas.paint(cover, looks.hair * shade, gloss=0.004 if cropped else t(0.03, 0.008) * shade**2)
     if cropped:
         return cover
-    bulk = t(12, 3) * curve(canvas.y, [-20, 90], [1 if long else t(0.45, 0.12), 1])
+    bulk = t(11, 2.5) * curve(canvas.y, [-100, -10, 60], [1.7, 1.2, 1] if long else [0.2, 0.5, 1])
     tufts = (1.3 * locks + 0.35 * strands) * step((_ROW - 5) / 5)
-    return (bulk + tufts) * (1 - bell(np.maximum(canvas.y - line + 3, 0) / 14))
+    # The bulk starts inside the hairline, so that no skin is lifted with it.
+    inside = cv2.erode(step((canvas.y - line - 6) / 12), np.ones((3, 5), np.uint8))
+    return (bulk + tufts) * cv2.blur(inside, (5, 9))
 
 
 def beard(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> None:
@@ -50,13 +53,13 @@ def beard(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> None:
         return
     t = partial(trait, rng)
     x, y = abs(canvas.x), canvas.y
-    density = 0.1 + 0.8 * rng.random() ** 2.2
+    density = 0.1 + 0.7 * rng.random() ** 3
     line = curve(_AROUND, [0, 28, 48, 75, 98, 106], [-83, -84, -68, t(-58, 5), t(-42, 6), -15])
-    jaw = step((line - y) / 11) * step((112 - _AROUND) / 5) * step((JAW_ROW + 17 - _ROW) / 9)
+    jaw = step((line - y) / 11) * step((109 - _AROUND) / 5) * step((JAW_ROW + 17 - _ROW) / 9)
     jaw *= 1 - t(0.3, 0.13) * step((x - 28) / 10)
     moustache = step((7 - abs(y + 58 + 0.012 * x * x)) / 3.5) * step((30 - x) / 6)
     cover = np.maximum(jaw, moustache * (_AROUND < 80))
-    bristles = 1 + 0.25 * canvas.noise(rng, 1.8, 1.3)
+    bristles = 1 + 0.18 * canvas.noise(rng, 1.8, 1.3)
     canvas.paint(np.clip(density * cover * bristles, 0, 0.95), 0.01 + 0.6 * looks.hair)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from . import features, hair
-from .canvas import Canvas, bell, step, trait
+from .canvas import Canvas, Layer, bell, step, trait
 from .features import SIDES, Looks
 from .skull import CHART, JAW_ROW, MIDLINE, draw_skull
 
 # Nodes on the outline: a row of the grid, and columns from the midline.
-_OUTLINE = {"temple": (80, 90), "ear_base": (143, 108), "jaw_angle": (243, 103), "jaw": (256, 64)}
-_EAR_ROOT = (144, 114)
+_OUTLINE = {"temple": (80, 90), "ear_base": (143, 104), "jaw_angle": (243, 103), "jaw": (256, 64)}
+_EAR_ROOT = (142, 112)
 _FACE = np.s_[:JAW_ROW, MIDLINE - 90 : MIDLINE + 91]
 _FACE_CHART = KDTree(CHART[:2, *_FACE].reshape(2, -1).T)
 
@@ -29,9 +29,9 @@ class Surface:
     points: np.ndarray
     normals: np.ndarray
     albedo: np.ndarray
-    gloss: np.ndarray | float
-    wet: np.ndarray | float
-    openness: np.ndarray | float
+    gloss: Layer
+    wet: Layer
+    openness: Layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +89,8 @@ def _openness(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     blurred = np.array([cv2.blur(cv2.blur(plane, (21, 21)), (21, 21)) for plane in points])
     depth = ((blurred - points) * normals).sum(axis=0)
     rows = np.arange(points.shape[1], dtype=np.float32)[:, None]
-    under_jaw = bell((rows - JAW_ROW - 16) / 12) * step((CHART[2] + 85) / 40)
-    return np.clip(0.9 - 0.11 * depth, 0.45, 1) * (1 - 0.45 * under_jaw)
+    under_jaw = bell((rows - JAW_ROW - 20) / 14) * step((CHART[2] + 85) / 40)
+    return np.clip(0.9 - 0.11 * depth, 0.45, 1) * (1 - 0.3 * under_jaw)
 
 
 def _ears(points: np.ndarray, rng: np.random.Generator, looks: Looks) -> list[Surface]:
@@ -100,18 +100,18 @@ def _ears(points: np.ndarray, rng: np.random.Generator, looks: Looks) -> list[Su
     angle = np.linspace(0, 2 * np.pi, 48, dtype=np.float32)
     behind = np.maximum(radius - 1, 0) / 0.3
     reach = np.minimum(radius, 1) - 0.45 * behind**2
-    up = t(29.5, 2) * reach * np.sin(angle)
+    up = t(28, 1.8) * reach * np.sin(angle)
     back = t(15.5, 1.2) * reach * np.cos(angle) * (1 + t(0.22, 0.06) * reach * np.sin(angle))
     free = step((back + 9) / 8) * step((up + 21) / 8)  # neither the lobe nor where it is joined
     bowl = bell((back + 4) / t(7, 0.7), (up + 4) / t(9, 1))
     groove = bell((radius - t(0.73, 0.03)) / 0.1) * free
-    out = 6 + t(0.5, 0.1) * (back + 8) + t(0.06, 0.04) * up - 6 * bowl - 3 * groove - 16 * behind
+    out = 6.5 + t(0.45, 0.1) * (back + 8) + t(0.06, 0.04) * up - 6 * bowl - 3 * groove - 16 * behind
     albedo = looks.skin * 0.92 * (1 - 0.72 * bowl) * (1 - 0.5 * groove)
     height, lean = t(0, 2.5), t(0.2, 0.06)
     ears = []
     for sign in SIDES.values():
         root = points[:, _EAR_ROOT[0], MIDLINE + sign * _EAR_ROOT[1], None, None]
-        ear = root + np.array([sign * out, up + height, -9 - back - lean * up])
+        ear = root + np.array([sign * out, up + height, -8 - back - lean * up])
         ear = np.ascontiguousarray(ear[..., ::sign])  # mirroring would turn it inside out
         ears.append(Surface(ear, _normals(ear), albedo[:, ::sign], 0.03, 0.0, 0.85))
     return ears
