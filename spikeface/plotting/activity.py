@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,32 +19,47 @@ _VECTOR_LIMIT = 1000  # marks or vertices; more are drawn as pixels, to keep SVG
 _ROW_LABELS = 40
 
 
-def plot_raster(recording: Recording, ax: Axes | None = None) -> Axes:
+def plot_raster(
+    recording: Recording, ax: Axes | None = None, nodes: Sequence[str] | None = None
+) -> Axes:
     """Draw the model neurons' spikes, a row per neuron and a band per node.
 
-    A spike is as dark as the gain that it met, so the spikes that count stand out.
+    A spike's size and darkness follow the gain that it met, so those that count stand out.
+    Hundreds of bands would merge, so past 80 nodes an even sample is drawn, and the axis says
+    so; ``nodes`` chooses others.
     """
+    names, sizes = recording.nodes, recording.node_sizes
+    if nodes is None:
+        shown = np.arange(0, len(names), _stride(len(names), 2 * _ROW_LABELS))
+    elif unknown := set(nodes) - set(names):
+        raise SpikefaceError(f"nodes names some that were not recorded: {sorted(unknown)[:5]}")
+    else:
+        shown = np.flatnonzero(np.isin(names, nodes))
+    if not len(shown):
+        raise SpikefaceError("nodes must name at least one node")
+    kept = np.isin(recording.spike_nodes, shown)
+    times, sources = recording.spike_times[kept], recording.spike_nodes[kept]
+    before = np.searchsorted(recording.times, times - 1e-9)
+    gains = np.vstack([np.ones(len(names)), recording.gains])[before, sources].clip(0, 1)
+    # The more late spikes there are, the fainter each must be.
+    faintest = np.clip(80 * len(shown) / max(len(times), 1), 0.2, 0.4)
+    strengths = faintest + (1 - faintest) * gains
+    bands = np.searchsorted(shown, sources)
+    colours = to_rgba_array([BLUE, INK])[bands % 2]
+    colours[:, 3] = strengths
     ax = axes_or_new(ax)
-    sizes, nodes = recording.node_sizes, recording.spike_nodes
-    before = np.searchsorted(recording.times, recording.spike_times - 1e-9)
-    gains = np.vstack([np.ones(len(sizes)), recording.gains])[before, nodes].clip(0, 1)
-    # Every node gets the same height, so that small populations stay visible beside large ones.
-    rows = nodes + (recording.spike_models + 0.5) / sizes[nodes] - 0.5
-    banded = len(sizes) <= 2 * _ROW_LABELS
-    if banded:
-        for node in range(1, len(sizes), 2):
-            ax.axhspan(node - 0.5, node + 0.5, color="0.94", linewidth=0, zorder=0)
-    colours = to_rgba_array([BLUE, INK])[nodes % 2]
-    colours[:, 3] = 0.35 + 0.65 * gains
+    for band in range(1, len(shown), 2):
+        ax.axhspan(band - 0.5, band + 0.5, color="0.94", linewidth=0, zorder=0)
     ax.scatter(
-        recording.spike_times,
-        rows,
-        s=np.clip(300 / len(sizes), 1, 14) * (0.35 + 0.65 * gains),
+        times,
+        bands + (recording.spike_models[kept] + 0.5) / sizes[sources] - 0.5,
+        s=np.clip(300 / len(shown), 1, 14) * strengths,
         c=colours,
         linewidths=0,
-        rasterized=len(rows) > _VECTOR_LIMIT,
+        rasterized=len(times) > _VECTOR_LIMIT,
     )
-    _name_rows(ax, recording.nodes, "Model neurons, by node")
+    share = "" if len(shown) == len(names) else f" ({len(shown)} of {len(names)} nodes)"
+    _name_rows(ax, [names[node] for node in shown], f"Model neurons by node{share}")
     return _time_axis(ax, recording)
 
 
@@ -69,14 +85,17 @@ def plot_membranes(recording: Recording, ax: Axes | None = None, relative: bool 
     )
     ax.add_collection(field)
     roles = ("Leader", "Next") if recording.winner == UNDECIDED else ("Winner", "Runner-up")
-    styles = ({"color": VERMILION, "lw": 2, "zorder": 4}, {"color": BLUE, "lw": 1.2, "zorder": 3})
+    styles: Any = (
+        {"color": VERMILION, "lw": 2, "zorder": 4},
+        {"color": BLUE, "lw": 1.2, "zorder": 3},
+    )
     lines = []
     for neuron, role, style in zip(_finalists(recording), roles, styles, strict=False):
         label = f"{role}: {shorten(recording.subjects[neuron], 24)}"
         lines += ax.plot(times, values[:, neuron], drawstyle="steps-post", label=label, **style)
     if len(recording.output_times):
         heights = values[_sample_at(recording, recording.output_times), recording.output_neurons]
-        star = {"color": INK, "markerfacecolor": "white", "markersize": 9, "zorder": 5}
+        star: Any = {"color": INK, "markerfacecolor": "white", "markersize": 9, "zorder": 5}
         lines += ax.plot(recording.output_times, heights, "*", label="Output spike", **star)
     ax.set_ylabel("Membrane − gallery mean" if relative else "Membrane")
     ax.ticklabel_format(axis="y", style="plain", useOffset=False)
@@ -117,7 +136,7 @@ def plot_weights(
 ) -> Axes:
     """Draw a gallery's weights from one node, ``exp(-rank/λ)/M``, as (gallery, model neuron).
 
-    ``sort_by`` names a gallery neuron: columns then follow its ranks, and rows their likeness to it.
+    With a gallery neuron as ``sort_by``, columns follow its ranks and rows their likeness to it.
     """
     count = len(population.order)
     for name, index, limit in (("node", node, population.nodes), ("sort_by", sort_by, count)):
@@ -136,7 +155,7 @@ def plot_weights(
     matrix = ax.imshow(weights, cmap="Blues", vmin=0, aspect="auto", interpolation="none")
     ax.figure.colorbar(matrix, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="Weight")
     ax.set_xlabel(across)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
     _name_rows(ax, [str(row) if subjects is None else subjects[row] for row in rows], "Gallery")
     return ax
 
@@ -159,8 +178,13 @@ def _thinned(samples: int) -> np.ndarray:
     return np.unique(np.geomspace(1, samples, min(20 * samples, 600)).round().astype(int)) - 1
 
 
+def _stride(count: int, most: int) -> int:
+    """1 for up to ``most`` rows; past that, the step that leaves half as many."""
+    return 1 if count <= most else math.ceil(2 * count / most)
+
+
 def _name_rows(ax: Axes, names: Sequence[str], label: str) -> None:
-    every = 1 if len(names) <= _ROW_LABELS else math.ceil(2 * len(names) / _ROW_LABELS)
+    every = _stride(len(names), _ROW_LABELS)
     shown = [shorten(name, 22) for name in names[::every]]
     size = "xx-small" if len(shown) > _ROW_LABELS / 2 else "x-small"
     ax.set_yticks(range(0, len(names), every), shown, fontsize=size, **literal(*shown))

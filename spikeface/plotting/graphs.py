@@ -45,11 +45,12 @@ def plot_evidence(
     top = np.abs(values).max(initial=0) or 1
     signed = (values < 0).any()
     ax = _show_face(image, points, ax, alpha=0.65)
-    size = _node_size(points)
-    ax.scatter(*points[~known].T, s=size**2, marker="x", color=INK, linewidths=0.7)
+    size, (x, y) = _node_size(points), points.T
+    ax.scatter(x[~known], y[~known], s=size**2, marker="x", color=INK, linewidths=0.7)
     discs = ax.scatter(
-        *points[known].T,
-        s=(4.5 * size) ** 2 * (0.12 + 0.88 * np.abs(values) / top),
+        x[known],
+        y[known],
+        s=(3.5 * size) ** 2 * (0.12 + 0.88 * np.abs(values) / top),
         c=values,
         cmap="RdBu_r" if signed else "viridis",
         vmin=-top if signed else 0,
@@ -78,8 +79,9 @@ def plot_contact_sheet(
     pitch = np.array([_TILE + _GAP, _TILE + _CAPTION])
     width, height = pitch * (columns, math.ceil(len(tiles) / columns)) + _GAP
     # One image on one set of axes: hundreds of axes would take minutes to lay out.
-    sheet = np.full((height, width), 255, np.uint8)
-    figure = Figure((width / 150, height / 150))
+    sheet: np.ndarray = np.full((height, width), 255, np.uint8)
+    zoom = float(np.clip(math.sqrt(120 / len(tiles)), 0.55, 1))
+    figure = Figure((zoom * width / 150, zoom * height / 150))
     ax = figure.add_axes((0, 0, 1, 1))
     nodes, edges = [], []
     for index, (caption, tile, points) in enumerate(tiles):
@@ -88,11 +90,14 @@ def plot_contact_sheet(
         nodes.append(points + corner)
         edges.append(_edges(points) + corner)
         colour = INK if len(points) else VERMILION
-        style = {"size": 6, "ha": "center", "va": "top", "color": colour, **literal(caption)}
+        style = literal(caption) | {"size": 6 * zoom, "ha": "center", "va": "top", "color": colour}
         ax.text(x + _TILE / 2, y + _TILE + 4, shorten(caption, 26), **style)
-    ax.imshow(sheet, cmap="gray", vmin=0, vmax=255, interpolation="none")
+    # As RGB bytes at their final size, because Matplotlib would colour a sheet in float64.
+    sheet = cv2.resize(sheet, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    extent = (-0.5, width - 0.5, height - 0.5, -0.5)
+    ax.imshow(np.dstack([sheet] * 3), extent=extent, origin="upper", interpolation="none")
     ax.set_axis_off()
-    size = 0.6 * _node_size(max(nodes, key=len))
+    size = 0.6 * zoom * _node_size(max(nodes, key=len))
     _draw_graph(ax, np.concatenate(nodes), np.concatenate(edges), size)
     return figure
 
@@ -126,7 +131,7 @@ def _edges(points: np.ndarray) -> np.ndarray:
 
 
 def _node_size(points: np.ndarray) -> float:
-    return min(4.0, 30 / math.sqrt(len(points) + 1))
+    return min(4.0, 45 / math.sqrt(len(points) + 1))
 
 
 def _draw_graph(ax: Axes, points: np.ndarray, edges: np.ndarray, size: float) -> None:

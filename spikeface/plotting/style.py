@@ -9,7 +9,6 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
 
 from ..errors import SpikefaceError
 from ..files import PathLike, atomic_write
@@ -65,7 +64,8 @@ def shorten(name: str, length: int) -> str:
 
 @cache
 def _family_with(letter: str) -> str | None:
-    for family in dict.fromkeys(["DejaVu Sans", *sorted(font_manager.get_font_names())]):
+    regular = {font.name for font in font_manager.fontManager.ttflist if font.weight == 400}
+    for family in ["DejaVu Sans", *sorted(regular)]:
         if not family.startswith("Last Resort") and ord(letter) in _letters(family):
             return family
     return None
@@ -73,5 +73,5 @@ def _family_with(letter: str) -> str | None:
 
 @cache
 def _letters(family: str) -> frozenset[int]:
-    file = next(font.fname for font in font_manager.fontManager.ttflist if font.name == family)
-    return frozenset(FT2Font(file).get_charmap())
+    file = font_manager.findfont(font_manager.FontProperties(family=[family]))
+    return frozenset(font_manager.get_font(file).get_charmap())

@@ -73,7 +73,9 @@ def animate_trial(
     for artist in [legend, *(mark for ax in timed for mark in (*ax.lines, *ax.collections))]:
         artist.set_visible(False)  # type: ignore[union-attr]
     blank = _draw(figure)
-    palette = Image.fromarray(np.vstack([finished, blank])).quantize()
+    palette = Image.fromarray(np.vstack([finished, blank])).quantize(
+        method=Image.Quantize.MAXCOVERAGE
+    )
     finished, blank = np.split(np.array(palette), 2)
     decided = race.transData.transform((recording.decision_time, 0))[0]
     frames = []

@@ -2,3 +2,8 @@ from .recording import Recording as Recording
 from .circuit import Circuit as Circuit
 from .simulation import Simulation as Simulation
 from .stimulus import Stimulus as Stimulus
+from .exports import to_neo as to_neo
+from .exports import to_nwb as to_nwb
+from .exports import to_table as to_table
+from .exports import write_csv as write_csv
+from .exports import write_nwb as write_nwb

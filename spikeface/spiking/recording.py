@@ -47,6 +47,25 @@ class Recording:
     winner: int
     decision_time: float
 
+    def __post_init__(self) -> None:
+        samples, gallery = len(self.times), len(self.subjects)
+        for name, shape, source in (
+            ("node_sizes", (len(self.nodes),), "nodes"),
+            ("membranes", (samples, gallery), "times and subjects"),
+            ("gains", (samples, len(self.nodes)), "times and nodes"),
+            ("spike_times", self.spike_neurons.shape, "spike_neurons"),
+            ("output_times", self.output_neurons.shape, "output_neurons"),
+        ):
+            if (found := getattr(self, name).shape) != shape:
+                raise SpikefaceError(f"{name} is shaped {found}, but {source} call for {shape}")
+        for name, first, end in (
+            ("spike_neurons", 0, self.node_sizes.sum()),
+            ("output_neurons", 0, gallery),
+            ("winner", -1, gallery),
+        ):
+            if np.any((getattr(self, name) < first) | (getattr(self, name) >= end)):
+                raise SpikefaceError(f"{name} must be from {first} to {end - 1}")
+
     @property
     def spike_nodes(self) -> np.ndarray:
         """The node of each spike, as an index into ``nodes``."""
@@ -80,5 +99,7 @@ class Recording:
                 decision_time=header["decision_time"],
                 **arrays,
             )
-        except (KeyError, TypeError) as error:
-            raise SpikefaceError(f"{path}: is damaged: it lacks parts of a recording") from error
+        except (KeyError, TypeError, SpikefaceError) as error:
+            raise SpikefaceError(
+                f"{path}: is damaged: its parts do not make a recording"
+            ) from error

@@ -1,0 +1,133 @@
+"""A digest of everything that a function's result can depend on, the same in every session."""
+
+import dis
+import hashlib
+import importlib
+import os
+import pickle
+import site
+import sys
+import sysconfig
+from functools import cache, cached_property
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+
+
+class Fingerprinter(pickle.Pickler):
+    """Pickles into a hash, with the user's code by content and libraries by name and version.
+
+    A function includes its defaults, its closure, and the globals and imports that it uses.
+    A path includes the sizes and dates of its files, other than those under ``ignored``.
+    ``modules`` collects the user's own modules that were met.
+    """
+
+    def __init__(self, ignored: Path) -> None:
+        self._hash = hashlib.sha256(_own_source())
+        super().__init__(SimpleNamespace(write=self._hash.update), protocol=4)
+        self._ignored = ignored.resolve()
+        self._seen: dict[int, tuple[int, Any]] = {}
+        self.modules: set[ModuleType] = set()
+
+    def digest(self, value: Any) -> str:
+        """Add ``value``, and return the digest of all that was added."""
+        self.dump(value)
+        return self._hash.hexdigest()
+
+    def persistent_id(self, value: Any) -> Any:
+        """What stands in for ``value``; None pickles it as usual."""
+        if isinstance(value, str):
+            # As new bytes, since pickle tells equal strings apart by identity.
+            return repr((value, self._stamps(value, "*"))).encode()
+        if isinstance(value, PurePath):
+            return repr((value, self._stamps(str(Path(value).resolve()), "**/*"))).encode()
+        if isinstance(value, set | frozenset):
+            return sorted(Fingerprinter(self._ignored).digest(item) for item in value)
+        if isinstance(value, CodeType):
+            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+        if isinstance(value, property):
+            return [value.fget, value.fset]
+        if isinstance(value, cached_property):
+            return [value.func]
+        # Caches, Numba's compiled functions, and static and class methods.
+        if callable(value) or isinstance(value, classmethod):
+            wrapper = not isinstance(value, FunctionType | type) and hasattr(value, "__wrapped__")
+            if wrapper:
+                return [type(value), value.__wrapped__]
+        if isinstance(value, ModuleType | FunctionType | type):
+            if id(value) in self._seen:
+                return self._seen[id(value)][0]
+            self._seen[id(value)] = len(self._seen), value
+            return self._definition(value)
+        return None
+
+    def _definition(self, value: Any) -> list[Any]:
+        module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
+        parts: list[Any] = [getattr(value, "__qualname__", value.__name__)]
+        if module is not None and _is_library(module):
+            package = sys.modules[module.__name__.partition(".")[0]]
+            parts += [module.__name__, str(vars(package).get("__version__"))]
+            made_by_call = isinstance(value, FunctionType) and "<locals>" in value.__qualname__
+            return [*parts, _closure(value) if made_by_call else vars(value).get("__wrapped__")]
+        if module is not None:
+            self.modules.add(module)
+        if isinstance(value, FunctionType):
+            parts += [value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)]
+            return [*parts, _closure(value), _used_globals(value.__code__, value.__globals__)]
+        if isinstance(value, type):
+            parts.append(value.__bases__)
+        # Of the dunder names only methods matter; the rest is bookkeeping, such as file names.
+        return parts + [
+            (name, member)
+            for name, member in sorted(vars(value).items())
+            if name != "_abc_impl"
+            and (not name.startswith("__") or isinstance(member, FunctionType))
+        ]
+
+    def _stamps(self, name: str, pattern: str) -> list[tuple[str, int, int]]:
+        if not name.strip("./\\") or not os.path.exists(name):  # noqa: PTH110 (never raises)
+            return []
+        path = Path(name).resolve()
+        return [
+            (str(file.relative_to(path)), file.stat().st_size, file.stat().st_mtime_ns)
+            for file in (sorted(path.glob(pattern)) if path.is_dir() else [path])
+            if file.is_file() and not file.is_relative_to(self._ignored)
+        ]
+
+
+def _is_library(module: ModuleType) -> bool:
+    package = module.__name__.partition(".")[0]
+    if package == __name__.partition(".")[0] or package in sys.builtin_module_names:
+        return True
+    return package != "__main__" and (vars(module).get("__file__") or "").startswith(_LIBRARIES)
+
+
+def _closure(function: FunctionType) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
+
+
+def _used_globals(code: CodeType, namespace: dict[str, Any]) -> list[Any]:
+    used: list[Any] = []
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for index, step in enumerate(steps):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            used.append(namespace.get(step.argval))
+        elif step.opname == "IMPORT_NAME":
+            level, members = steps[index - 2].argval, steps[index - 1].argval
+            try:
+                module = importlib.__import__(step.argval, namespace, None, members or (), level)
+            except ImportError:
+                continue
+            used.append(module)
+        elif isinstance(step.argval, CodeType):
+            used += _used_globals(step.argval, namespace)
+    return used
+
+
+@cache
+def _own_source() -> bytes:
+    """Our own code by content, since an editable install changes without a new version."""
+    return b"".join(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py")))

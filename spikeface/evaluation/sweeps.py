@@ -1,0 +1,203 @@
+"""Run a function over settings and seeds, on local cores or a cluster, and resume if stopped."""
+
+import copy
+import importlib
+import itertools
+import json
+import pickle
+import random
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
+
+from ..errors import SpikefaceError
+from ..files import PathLike, atomic_write
+from ..parallel import progress
+from .fingerprints import Fingerprinter
+
+Rows = list[dict[str, Any]]
+# Brian2 and the global random generators serve one run at a time in a process.
+_ONE_RUN = threading.RLock()
+
+
+def sweep(
+    function: Callable[..., Any],
+    grid: Mapping[str, Iterable[Any]],
+    seeds: int | Iterable[int] = 1,
+    folder: PathLike | None = None,
+    jobs: int = -1,
+    data: Mapping[str, Any] | None = None,
+    label: str = "",
+) -> pd.DataFrame:
+    """Call ``function(**setting, seed=seed, **data)`` for each combination in ``grid`` and seed.
+
+    Parameters
+    ----------
+    function
+        Returns a dict of numbers or text for one row; a dict of equally long arrays, a list of
+        dicts or a data frame for several.
+    grid
+        Each setting's name and its values.
+    seeds
+        The seeds, or how many from 0. A run's seed also seeds the global random generators.
+    folder
+        Keeps each finished run. It is used again only for the same code, data, setting and seed.
+    jobs
+        Worker processes; -1 is one per core. ``joblib.parallel_config`` can send them elsewhere.
+    data
+        Further arguments, which do not appear in the table. Each run gets its own copy.
+    label
+        Shows a progress bar.
+
+    Returns
+    -------
+    The settings, ``seed`` and the results as columns, in the order of the grid.
+
+    >>> sweep(lambda k, seed: {"sum": k + seed}, {"k": [10, 20]}, seeds=2, jobs=1)["sum"].tolist()
+    [10, 11, 20, 21]
+    """
+    data = dict(data or {})
+    runs = _runs(grid, seeds, data)
+    if jobs == 0:
+        raise SpikefaceError("jobs must be a number of workers, or -1 for one per core")
+    store = Path(folder or ".")
+    try:
+        shared = Fingerprinter(store)
+        common = shared.digest([function, data])
+        keys = [Fingerprinter(store).digest([common, sorted(run.items())]) for run in runs]
+    except (pickle.PicklingError, TypeError) as error:
+        raise SpikefaceError(
+            f"function, grid or data holds something that cannot be sent to a worker ({error}); "
+            "create it inside the function"
+        ) from error
+    files = [store / f"{key[:32]}.json" for key in keys]
+    results = [_stored(file) if folder else None for file in files]
+    missing = [index for index, rows in enumerate(results) if rows is None]
+    if missing:
+        _prepare_dask_workers()
+        portable = _Portable(function, shared.modules)
+        tasks = (delayed(_run)(index, portable, runs[index], data) for index in missing)
+        workers = Parallel(
+            jobs,
+            return_as="generator_unordered",
+            batch_size=1,  # so that each run is stored as soon as it ends
+            # Other arguments make joblib start new workers; old ones may hold old modules.
+            initializer=str,
+            initargs=(common,),
+        )
+        for index, text in progress(workers(tasks), len(missing), label):
+            results[index] = json.loads(text)
+            if folder:
+                with atomic_write(files[index]) as file:
+                    file.write(text.encode())
+    return pd.DataFrame(
+        [run | row for run, rows in zip(runs, results, strict=True) for row in rows or ()]
+    )
+
+
+@dataclass
+class _Portable:
+    """A function that travels with the user's modules, which a cluster's workers may lack."""
+
+    function: Callable[..., Any]
+    modules: set[ModuleType]
+
+    def __call__(self, **arguments: Any) -> Any:
+        return self.function(**arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        already = cloudpickle.list_registry_pickle_by_value()
+        with ExitStack() as stack:
+            for module in self.modules:
+                if module.__name__ not in already:
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return pickle.loads, (cloudpickle.dumps(self.function),)
+
+
+def _prepare_dask_workers() -> None:
+    """Brian2 can be imported only on a main thread, and Dask runs its tasks on others."""
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return
+    from distributed import WorkerPlugin
+
+    class ImportCircuit(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            if threading.current_thread() is threading.main_thread():
+                importlib.import_module("spikeface.spiking.circuit")
+
+    client.register_plugin(ImportCircuit(), name="spikeface")
+
+
+def _runs(grid: Mapping[str, Iterable[Any]], seeds: Any, data: Mapping[str, Any]) -> Rows:
+    if twice := ({"seed"} & {*grid, *data}) | (grid.keys() & data.keys()):
+        raise SpikefaceError(f"{min(twice)!r} is given twice among grid, seeds and data")
+    axes = {}
+    for name, values in grid.items():
+        listed = np.iterable(values) and not isinstance(values, str)
+        axes[name] = list(values) if listed else []
+        if not axes[name]:
+            raise SpikefaceError(f"grid[{name!r}] must be a list of values, not {values!r}")
+    listed_seeds = list(range(seeds) if isinstance(seeds, int | np.integer) else seeds)
+    if not listed_seeds or not all(
+        isinstance(seed, int | np.integer) and 0 <= seed < 2**32 for seed in listed_seeds
+    ):
+        raise SpikefaceError(f"seeds must be a count, or integers from 0 to 2³² − 1, not {seeds!r}")
+    axes["seed"] = [int(seed) for seed in listed_seeds]
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _stored(file: Path) -> Rows | None:
+    try:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _run(
+    index: int, function: Callable[..., Any], run: dict[str, Any], data: dict[str, Any]
+) -> tuple[int, str]:
+    """One run as JSON, under conditions that are the same on any worker."""
+    with _ONE_RUN, threadpool_limits(1):
+        numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+        np.random.seed(run["seed"])  # noqa: NPY002 (Brian2 draws from the global generator)
+        random.seed(run["seed"])
+        try:
+            return index, _as_json(function(**copy.deepcopy(run | data)), run)
+        except Exception as error:
+            error.add_note(f"in the sweep's run {run}")
+            raise
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)
+
+
+def _as_json(result: Any, run: dict[str, Any]) -> str:
+    if isinstance(result, Mapping):
+        if any(hasattr(value, "dim") or hasattr(value, "units") for value in result.values()):
+            raise SpikefaceError("function must return plain numbers; divide each by its unit")
+        result = pd.DataFrame(result) if any(map(np.ndim, result.values())) else [result]
+    rows = result.to_dict("records") if isinstance(result, pd.DataFrame) else result
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise SpikefaceError(
+            f"function must return a dict, a list of dicts or a data frame, not {result!r:.60}"
+        )
+    for row in rows:
+        for name, value in row.items():
+            if not (value is None or isinstance(value, str | int | float | np.number | np.bool_)):
+                raise SpikefaceError(f"the result {name!r} must be a number or text: {value!r:.60}")
+            if name in run and value != run[name]:
+                raise SpikefaceError(f"the result {name!r} has a setting's name; rename it")
+    return json.dumps(rows, default=np.generic.item)

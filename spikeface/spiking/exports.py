@@ -1,0 +1,212 @@
+"""Recordings as tidy tables, Neo objects and NWB files. None of this needs Brian2."""
+
+import importlib
+import io
+import uuid
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ..coding import UNDECIDED
+from ..errors import SpikefaceError
+from ..files import PathLike, atomic_write
+from ..tables import write_table
+from .recording import Recording
+
+if TYPE_CHECKING:
+    import neo
+    import pandas as pd
+    import pynwb
+
+Part = Literal["spikes", "membranes", "gains"]
+
+
+def to_table(recording: Recording, part: Part = "spikes") -> "pd.DataFrame":
+    """One row per spike, or per sample and neuron, in order of time.
+
+    ``spikes`` has the columns ``time_ms, layer, neuron, node, model, subject``; ``membranes`` has
+    ``time_ms, neuron, subject, membrane``; ``gains`` has ``time_ms, node, gain``.
+    """
+    import pandas as pd
+
+    if part == "spikes":
+        units, times = _spikes(recording)
+        table = pd.DataFrame(_neurons(recording)).iloc[units]
+        table["model"] = table["model"].astype("Int64").mask(table["layer"] == "gallery")
+        table.insert(0, "time_ms", times)
+        return table.sort_values("time_ms", kind="stable", ignore_index=True)
+    columns: dict[str, Any]
+    if part == "membranes":
+        columns = {"neuron": range(len(recording.subjects)), "subject": recording.subjects}
+    elif part == "gains":
+        columns = {"node": recording.nodes}
+    else:
+        raise SpikefaceError(f"part must be 'spikes', 'membranes' or 'gains', not {part!r}")
+    table = pd.DataFrame({"time_ms": recording.times}).merge(pd.DataFrame(columns), how="cross")
+    table[part.removesuffix("s")] = getattr(recording, part).ravel()
+    return table
+
+
+def write_csv(recording: Recording, path: PathLike, part: Part = "spikes") -> None:
+    """Write `to_table` as CSV."""
+    table = to_table(recording, part)
+    write_table(path, table.to_dict("records"), list(table))
+
+
+def to_neo(recording: Recording) -> "neo.Block":
+    """A block of one segment, with a spike train for every neuron, silent or not.
+
+    Model neurons come first, then gallery neurons. The segment also holds the signals
+    ``membranes`` and ``gains``, and the event ``decision``, labelled with the winning subject.
+    """
+    neo = _extra("neo", "neo")
+    import quantities as pq
+
+    times, ends = _spikes_by_neuron(recording)
+    step = _regular_step(recording.times)
+    moments = np.hstack([0, times, recording.times, recording.decision_time])
+    # Binning leaves out a spike at t_stop itself, so the trains end a step later.
+    span = {
+        "t_start": np.nanmin(moments) * pq.ms,
+        "t_stop": (np.nanmax(moments) + (step or 1)) * pq.ms,
+    }
+    neurons = _neurons(recording)
+    segment = neo.Segment(name="trial", winner=int(recording.winner))
+    segment.spiketrains = [
+        neo.SpikeTrain(train, units=pq.ms, **span, **dict(zip(neurons, cells, strict=True)))
+        for train, *cells in zip(np.split(times, ends[:-1]), *neurons.values(), strict=True)
+    ]
+    for name, column, labels in (
+        ("membranes", "subject", recording.subjects),
+        ("gains", "node", recording.nodes),
+    ):
+        values = getattr(recording, name).copy() * pq.dimensionless
+        about = {"name": name, "array_annotations": {column: np.array(labels)}}
+        if step:
+            timing = {"t_start": recording.times[0] * pq.ms, "sampling_period": step * pq.ms}
+            segment.add(neo.AnalogSignal(values, **timing, **about))
+        else:
+            segment.add(neo.IrregularlySampledSignal(recording.times * pq.ms, values, **about))
+    winners = [] if recording.winner == UNDECIDED else [recording.subjects[recording.winner]]
+    decided = np.full(len(winners), float(recording.decision_time)) * pq.ms
+    segment.add(neo.Event(decided, np.array(winners, str), name="decision"))
+    block = neo.Block(name="spikeface recording")
+    block.add(segment)
+    return block
+
+
+def to_nwb(recording: Recording, **metadata: Any) -> "pynwb.NWBFile":
+    """An NWB file in memory, in seconds from the onset; ``metadata`` goes to ``NWBFile``.
+
+    ``units`` lists every neuron, ``acquisition`` holds ``membranes`` and ``gains``, and
+    ``trials`` the decision. The table ``nodes`` in ``analysis`` names the gains' columns.
+    """
+    pynwb = _extra("pynwb", "nwb")
+    from hdmf.common import DynamicTable, VectorData, VectorIndex
+
+    defaults = {
+        "session_description": "One simulated trial of a rank-coded spiking network",
+        "identifier": str(uuid.uuid4()),
+        "session_start_time": datetime.now(UTC),
+    }
+    file = pynwb.NWBFile(**defaults | metadata)
+    times, ends = _spikes_by_neuron(recording)
+    descriptions = {
+        "layer": "model or gallery",
+        "neuron": "The neuron's number in its layer",
+        "node": "A model neuron's node",
+        "model": "A model neuron's model person; -1 for a gallery neuron",
+        "subject": "Whom a gallery neuron stands for",
+    }
+    # Whole columns at once: add_unit takes far longer for thousands of neurons.
+    spikes = VectorData(name="spike_times", description="Spike times (s)", data=times / 1000)
+    columns = [spikes, VectorIndex(name="spike_times_index", data=ends, target=spikes)]
+    columns += [
+        VectorData(name=name, description=descriptions[name], data=np.array(cells))
+        for name, cells in _neurons(recording).items()
+    ]
+    file.units = pynwb.misc.Units(name="units", id=np.arange(len(ends)), columns=columns)
+    names = VectorData(name="node", description="The node's name", data=list(recording.nodes))
+    file.add_analysis(DynamicTable(name="nodes", description="Columns of gains", columns=[names]))
+    seconds = recording.times / 1000
+    step = _regular_step(seconds)
+    timing = {"starting_time": seconds[0], "rate": 1 / step} if step else {"timestamps": seconds}
+    for name, description in (
+        ("membranes", "One column per gallery neuron, in the order of units"),
+        ("gains", "What each node's inhibition lets through, in the order of analysis/nodes"),
+    ):
+        data = getattr(recording, name)
+        file.add_acquisition(
+            pynwb.TimeSeries(name=name, data=data, unit="1", description=description, **timing)
+        )
+    decided = recording.winner != UNDECIDED
+    file.add_trial_column("winner", "The winning gallery neuron; -1 if undecided")
+    file.add_trial_column("subject", "Whom the winner stands for")
+    file.add_trial_column("decision_time", "When the decision fell (s); NaN if undecided")
+    file.add_trial(
+        start_time=0.0,
+        stop_time=float(np.fmax(seconds[-1], recording.decision_time / 1000)),
+        winner=int(recording.winner),
+        subject=recording.subjects[recording.winner] if decided else "",
+        decision_time=recording.decision_time / 1000 if decided else np.nan,
+    )
+    return file
+
+
+def write_nwb(recording: Recording, path: PathLike, **metadata: Any) -> None:
+    """Write `to_nwb` to a file."""
+    pynwb = _extra("pynwb", "nwb")
+    import h5py
+
+    # HDF5 reads back what it writes, which the draft of an atomic write does not allow.
+    memory = io.BytesIO()
+    with h5py.File(memory, "w") as hdf5, pynwb.NWBHDF5IO(file=hdf5, mode="w") as writer:
+        writer.write(to_nwb(recording, **metadata))
+    with atomic_write(path) as file:
+        file.write(memory.getbuffer())
+
+
+def _extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SpikefaceError(
+            f"this export needs {module}: install it, or spikeface[{extra}], with pip ({error})"
+        ) from error
+
+
+def _neurons(recording: Recording) -> dict[str, list[Any]]:
+    """Columns that describe every neuron: the model neurons, then the gallery's."""
+    sizes, gallery = recording.node_sizes, len(recording.subjects)
+    models = int(sizes.sum())
+    return {
+        "layer": ["model"] * models + ["gallery"] * gallery,
+        "neuron": [*range(models), *range(gallery)],
+        "node": np.repeat(recording.nodes, sizes).tolist() + [""] * gallery,
+        "model": [model for size in sizes for model in range(size)] + [-1] * gallery,
+        "subject": [""] * models + list(recording.subjects),
+    }
+
+
+def _spikes(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """Each spike's row in `_neurons`, and its time."""
+    outputs = recording.output_neurons.astype(int) + int(recording.node_sizes.sum())
+    return (
+        np.concatenate([recording.spike_neurons.astype(int), outputs]),
+        np.concatenate([recording.spike_times, recording.output_times], dtype=float),
+    )
+
+
+def _spikes_by_neuron(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """All spike times, neuron after neuron, and where each neuron's end."""
+    units, times = _spikes(recording)
+    count = int(recording.node_sizes.sum()) + len(recording.subjects)
+    return times[np.lexsort((times, units))], np.bincount(units, minlength=count).cumsum()
+
+
+def _regular_step(times: np.ndarray) -> float | None:
+    steps = np.diff(times)
+    if not len(steps) or not np.allclose(steps, steps[0], rtol=1e-6, atol=0):
+        return None
+    return float(times[-1] - times[0]) / len(steps)
