@@ -2,32 +2,133 @@
 
 import csv
 import io
+import logging
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from .errors import SpikefaceError
 from .files import PathLike, atomic_write
 
-MAX_TEXT_BYTES = 256 * 2**20
+MAX_TEXT_BYTES = 128 * 2**20
 _HEADER_SEARCH = 2**16  # characters
-# Text that a spreadsheet would evaluate is written after an apostrophe. Counting the text's
-# own apostrophes keeps that reversible.
+# Text that a spreadsheet would evaluate is written after an apostrophe. Matching the text's
+# own apostrophes too keeps that reversible.
 _FORMULA = re.compile(r"'*[=+\-@\s]")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 
 
 class Row(dict[str, str]):
-    """The cells of one row by lower-case column name. ``where`` is its file and line."""
+    """The cells of one row by lower-case column name. ``where`` names its file and line."""
 
-    def __init__(self, cells: Iterable[tuple[str, str]], where: str) -> None:
-        super().__init__(cells)
-        self.where = where
+    where: str
 
     def number(self, column: str) -> float:
         """The cell as a finite number, written with a decimal point or a decimal comma."""
         return parse_number(self[column], f"{self.where}: {column}")
+
+
+class Header(NamedTuple):
+    lines_above: int
+    delimiter: str
+    names: list[str]
+
+
+def read_table(
+    path: PathLike, columns: Sequence[str], may_be_empty: Sequence[str] = ()
+) -> list[Row]:
+    """Read the rows under the first line that names all of ``columns`` (in lower case).
+
+    Cells are text, without surrounding spaces; other columns are kept too. Empty rows are
+    skipped, and an empty cell in ``columns`` is an error unless it ``may_be_empty``.
+    """
+    return parse_table(read_text(path), path, columns, may_be_empty)
+
+
+def write_table(
+    path: PathLike, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()
+) -> None:
+    """Write UTF-8 CSV atomically. Numbers stay numbers, None is empty, text is never a formula.
+
+    The header is ``columns``, then the rows' other keys in order of appearance.
+    """
+    rows = list(rows)
+    header = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
+    with atomic_write(path) as file:
+        file.write(_encode_line(header, path))
+        file.writelines(_encode_line(map(row.get, header), path) for row in rows)
+
+
+def read_text(path: PathLike) -> str:
+    """Read UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise SpikefaceError(f"{path}: cannot be read: {error.strerror}") from error
+    if len(data) > MAX_TEXT_BYTES:
+        raise SpikefaceError(f"{path}: is over the limit of {MAX_TEXT_BYTES >> 20} MiB; split it")
+    # These settings take the first encoding that fits. Guessing garbles short lists of names.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in str(match):
+        raise SpikefaceError(f'{path}: is not plain text; save it as "CSV UTF-8"')
+    if match.encoding == "cp1252":
+        logging.getLogger(__name__).warning(
+            '%s: read as Windows-1252; if names look wrong, save it as "CSV UTF-8"', path
+        )
+    return str(match)
+
+
+def parse_table(
+    text: str, path: PathLike, columns: Sequence[str], may_be_empty: Sequence[str] = ()
+) -> list[Row]:
+    """`read_table` for text that has been read from ``path`` already."""
+    header = find_header(text, columns)
+    if header is None:
+        raise SpikefaceError(f"{path}: needs a header row with the columns {', '.join(columns)}")
+    for column in columns:
+        if header.names.count(column) > 1:
+            raise SpikefaceError(f"{path}: has more than one {column} column; rename the others")
+    rows = []
+    for where, cells in _records(text, header, path):
+        if any(cells[len(header.names) :]):
+            raise SpikefaceError(
+                f"{where}: has more cells than the header; "
+                f"put quotes around any that holds {header.delimiter!r}"
+            )
+        row = Row(zip(header.names, cells + [""] * len(header.names), strict=False))
+        row.where = where
+        for column in columns:
+            if not row[column] and column not in may_be_empty:
+                raise SpikefaceError(f"{where}: {column} is empty; fill it in or remove the row")
+        rows.append(row)
+    return rows
+
+
+def find_header(text: str, columns: Sequence[str]) -> Header | None:
+    """The first line that names all of ``columns``, split where that gives the most cells."""
+    for index, line in enumerate(io.StringIO(text[:_HEADER_SEARCH], newline="")):
+        fits = []
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            names = [_unescape(cell).lower() for cell in cells]
+            if set(columns) <= set(names):
+                fits.append(Header(index, delimiter, names))
+        if fits:
+            return max(fits, key=lambda header: len(header.names))
+    return None
 
 
 def parse_number(text: str, where: str) -> float:
@@ -42,99 +143,38 @@ def parse_number(text: str, where: str) -> float:
     raise SpikefaceError(f"{where} is {text!r}; write a plain number such as 1234.5")
 
 
-def read_text(path: PathLike) -> str:
-    """Read a text file in any common encoding."""
-    from charset_normalizer import from_bytes
-
+def _records(text: str, header: Header, path: PathLike) -> Iterator[tuple[str, list[str]]]:
+    """Each row's place and cells, without empty rows or the repeated headers of joined files."""
+    above = header.lines_above + 1
+    lines = islice(io.StringIO(text, newline=""), above, None)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    where = f"{path}, line {above + 1}"
     try:
-        if Path(path).stat().st_size > MAX_TEXT_BYTES:
-            raise SpikefaceError(f"{path}: is over {MAX_TEXT_BYTES // 2**20} MiB; split it")
-        text = from_bytes(Path(path).read_bytes()).best()
-    except OSError as error:
-        raise SpikefaceError(f"{path}: cannot be read: {error.strerror}") from error
-    if text is None:
-        raise SpikefaceError(f"{path}: is not a text file; save it as CSV in UTF-8")
-    return str(text)
-
-
-def read_table(
-    path: PathLike, columns: Sequence[str], may_be_empty: Sequence[str] = ()
-) -> list[Row]:
-    """Read the rows under the first line that names all of ``columns`` (in lower case).
-
-    Cells are text, without surrounding spaces; other columns are kept too. Empty rows are
-    skipped, and an empty cell in ``columns`` is an error unless it ``may_be_empty``.
-    """
-    text = read_text(path)
-    try:
-        found = find_header(text, columns)
-        if found is None:
-            raise SpikefaceError(
-                f"{path}: needs a header row with the columns {', '.join(columns)}"
-            )
-        start, delimiter, header = found
-        reader = _reader(text, delimiter, start)
-        next(reader)
-        rows = []
-        for cells in reader:
-            cells = [_unescape(cell.strip()) for cell in cells]
-            if not any(cells):
-                continue
-            where = f"{path}, line {start + reader.line_num}"
-            if any(cells[len(header) :]):
-                raise SpikefaceError(
-                    f"{where}: has more cells than the header; quote those that hold {delimiter!r}"
-                )
-            row = Row(zip(header, cells + [""] * len(header), strict=False), where)
-            for column in columns:
-                if not row[column] and column not in may_be_empty:
-                    raise SpikefaceError(f"{where}: {column} is empty; fill it or remove the row")
-            rows.append(row)
+        for record in reader:
+            cells = [_unescape(cell) for cell in record]
+            is_header = len(cells) > 1 and [cell.lower() for cell in cells] == header.names
+            if any(cells) and not is_header:
+                yield where, cells
+            where = f"{path}, line {above + reader.line_num + 1}"
     except csv.Error as error:
-        raise SpikefaceError(f"{path}: is not valid CSV ({error}); check its quotes") from error
-    return rows
+        raise SpikefaceError(f"{where}: is not valid CSV ({error}); check its quotes") from error
 
 
-def find_header(text: str, columns: Sequence[str]) -> tuple[int, str, list[str]] | None:
-    """The index, delimiter and names of the first line that has all of ``columns``."""
-    for index, line in enumerate(io.StringIO(text[:_HEADER_SEARCH], newline="")):
-        splits = [
-            (d, next(csv.reader([line], delimiter=d, skipinitialspace=True))) for d in ",;\t|"
-        ]
-        for delimiter, cells in sorted(splits, key=lambda split: -len(split[1])):
-            names = [cell.strip().lower() for cell in cells]
-            if set(columns) <= set(names):
-                return index, delimiter, names
-    return None
-
-
-def _reader(text, delimiter, start):  # type: ignore
-    lines = io.StringIO(text, newline="").readlines()[start:]
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-
-
-def write_table(
-    path: PathLike, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()
-) -> None:
-    """Write UTF-8 CSV atomically. Numbers stay numbers, None is empty, and text is never a formula.
-
-    The header is ``columns``, then the rows' other keys in order of appearance.
-    """
-    rows = list(rows)
-    header = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_escape, header))
-    writer.writerows([_escape(row.get(key)) for key in header] for row in rows)
-    with atomic_write(path) as file:
-        file.write(text.getvalue().encode())
+def _encode_line(values: Iterable[object], path: PathLike) -> bytes:
+    # Written with CSV's own line end, so that cells holding either of its characters are quoted.
+    csv.writer(text := io.StringIO()).writerow(map(_escape, values))
+    line = text.getvalue().removesuffix("\r\n")
+    try:
+        return f"{line}\n".encode()
+    except UnicodeEncodeError as error:
+        raise SpikefaceError(f"{path}: {line!r} is not valid Unicode; rename that file") from error
 
 
 def _escape(value: object) -> object:
-    if isinstance(value, Path):
-        value = str(value)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    is_formula = isinstance(value, str | Path) and _FORMULA.match(str(value))
+    return f"'{value}" if is_formula else value
 
 
 def _unescape(cell: str) -> str:
+    cell = cell.strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -17,3 +17,11 @@ from .heads.render import render_views as render_views
 from .heads.views import LIGHTS as LIGHTS
 from .heads.views import POSES as POSES
 from .heads.views import View as View
+from .checks import Problem as Problem
+from .checks import check_dataset as check_dataset
+from .indexing import index_dataset as index_dataset
+from .indexing import scan_folder as scan_folder
+from .london import LONDON_CREDIT as LONDON_CREDIT
+from .london import download_london as download_london
+from .point_files import import_landmarks as import_landmarks
+from .public_sets import light_angle as light_angle

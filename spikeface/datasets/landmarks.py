@@ -1,23 +1,45 @@
 """Landmark files: one row of ``path,node,x,y`` for each labelled node."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
+from ..errors import SpikefaceError
 from ..files import PathLike
-from ..tables import read_table, write_table
+from ..tables import Row, read_table, write_table
 from .dataset import Landmarks
 from .paths import cell_from_path, path_from_cell
 
 LANDMARKS_NAME = "landmarks.csv"
 _COLUMNS = ("path", "node", "x", "y")
+_HIDDEN = ("", "na", "n/a", "nan")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
 
 
-def read_landmarks(path: PathLike) -> dict[Path, dict[str, tuple[float, float]]]:
-    """Read ``{image: {node: (x, y)}}``, with absolute image paths."""
+def read_landmarks(
+    path: PathLike, only: Container[Path] | None = None
+) -> dict[Path, dict[str, tuple[float, float]]]:
+    """Read ``{image: {node: (x, y)}}``, with absolute image paths; if given, ``only`` of these.
+
+    A node whose x and y are both empty or NA is hidden, and left out.
+    """
+    image_of = cache(lambda cell: path_from_cell(cell, path))
+    rows = [
+        row
+        for row in read_table(path, _COLUMNS, may_be_empty=("x", "y"))
+        if (only is None or image_of(row["path"]) in only)
+        and not all(row[axis].lower() in _HIDDEN for axis in "xy")
+    ]
+    _refuse_thousands(rows)
     labels: dict[Path, dict[str, tuple[float, float]]] = {}
-    for row in read_table(path, _COLUMNS):
-        nodes = labels.setdefault(path_from_cell(row["path"], path), {})
-        nodes[row["node"]] = (row.number("x"), row.number("y"))
+    for row in rows:
+        point = (row.number("x"), row.number("y"))
+        if labels.setdefault(image_of(row["path"]), {}).setdefault(row["node"], point) != point:
+            raise SpikefaceError(
+                f"{row.where}: gives {row['node']!r} of {row['path']!r} a second position; "
+                "remove one of the rows"
+            )
     return labels
 
 
@@ -31,3 +53,15 @@ def write_landmarks(path: PathLike, labels: Mapping[Path, Landmarks]) -> None:
             for node, (x, y) in nodes.items()
         ]
     write_table(path, rows, _COLUMNS)
+
+
+def _refuse_thousands(rows: Sequence[Row]) -> None:
+    """Refuse a number such as 1,282 if the plainer numbers never use that decimal mark."""
+    cells = [(row, axis, _MAYBE_THOUSANDS.fullmatch(row[axis])) for row in rows for axis in "xy"]
+    plain = set("".join(row[axis] for row, axis, doubt in cells if not doubt))
+    for row, axis, doubt in cells:
+        if doubt and plain and doubt[1] not in plain:
+            raise SpikefaceError(
+                f"{row.where}: {axis} is {row[axis]!r}, which may have a thousands separator; "
+                f"write {row[axis].replace(doubt[1], '')} or {row[axis]}0"
+            )

@@ -1,13 +1,15 @@
 """Manifests (``path,subject,situation``) and lists of subjects."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
+from ..errors import SpikefaceError
 from ..files import PathLike
-from ..tables import find_header, read_table, read_text, write_table
+from ..tables import Row, find_header, parse_table, read_table, read_text, write_table
 from .dataset import Dataset, Photo
 from .landmarks import LANDMARKS_NAME, read_landmarks
 from .paths import cell_from_path, path_from_cell
+from .point_files import import_landmarks
 
 MANIFEST_NAME = "manifest.csv"
 _COLUMNS = ("path", "subject", "situation")
@@ -16,24 +18,33 @@ _COLUMNS = ("path", "subject", "situation")
 def manifest_path(dataset: PathLike) -> Path:
     """The manifest that a DATASET argument means: itself, or the one in that folder."""
     path = Path(dataset)
-    return path / MANIFEST_NAME if path.is_dir() else path
+    if not path.is_dir():
+        return path
+    if not (path / MANIFEST_NAME).exists():
+        raise SpikefaceError(f"{path}: has no {MANIFEST_NAME}; `spikeface dataset index` writes it")
+    return path / MANIFEST_NAME
 
 
 def read_dataset(dataset: PathLike) -> Dataset:
-    """Read a manifest, or a folder's, with the landmarks beside it. No image need exist."""
+    """Read a manifest, or a folder's. The images need not exist.
+
+    Landmarks come from the ``landmarks.csv`` beside it or, without one, from `import_landmarks`.
+    """
     manifest = manifest_path(dataset)
     photos = tuple(
         Photo(path_from_cell(row["path"], manifest), row["subject"], row["situation"])
-        for row in read_table(manifest, _COLUMNS)
+        for row in _read_rows(manifest, _COLUMNS)
     )
+    images = dict.fromkeys(photo.path for photo in photos)
     table = manifest.with_name(LANDMARKS_NAME)
-    return Dataset(photos, read_landmarks(table) if table.exists() else {}).select()
+    labels = read_landmarks(table, only=images) if table.exists() else import_landmarks(images)
+    return Dataset(photos, labels)
 
 
 def read_paths(dataset: PathLike) -> tuple[Path, ...]:
     """Read only a manifest's ``path`` column, in order."""
     manifest = manifest_path(dataset)
-    return tuple(path_from_cell(row["path"], manifest) for row in read_table(manifest, ["path"]))
+    return tuple(path_from_cell(row["path"], manifest) for row in _read_rows(manifest, ("path",)))
 
 
 def write_manifest(path: PathLike, photos: Iterable[Photo]) -> None:
@@ -45,11 +56,26 @@ def write_manifest(path: PathLike, photos: Iterable[Photo]) -> None:
     write_table(path, rows, _COLUMNS)
 
 
-def read_subjects(path: PathLike) -> tuple[str, ...]:
-    """Read distinct names: one a line, or a table's ``subject`` column."""
+def read_subjects(path: PathLike, among: Container[str] | None = None) -> tuple[str, ...]:
+    """Read distinct names: one a line, or a table's ``subject`` column.
+
+    ``among`` is a data set's subjects; any other name is then an error, not a smaller selection.
+    """
     text = read_text(path)
     if find_header(text, ["subject"]):
-        names = [row["subject"] for row in read_table(path, ["subject"])]
+        names = [row["subject"] for row in parse_table(text, path, ["subject"])]
     else:
         names = [line.strip() for line in text.splitlines()]
-    return tuple(dict.fromkeys(filter(None, names)))
+    subjects = tuple(dict.fromkeys(filter(None, names)))
+    if not subjects:
+        raise SpikefaceError(f"{path}: names no subject; write one name a line")
+    for name in subjects:
+        if among is not None and name not in among:
+            raise SpikefaceError(f"{path}: {name!r} is not in the data set; correct or remove it")
+    return subjects
+
+
+def _read_rows(manifest: Path, columns: tuple[str, ...]) -> list[Row]:
+    if rows := read_table(manifest, columns):
+        return rows
+    raise SpikefaceError(f"{manifest}: lists no images; add a row for each")

@@ -1,0 +1,134 @@
+"""Make a manifest from the names of folders and files."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from ..errors import SpikefaceError
+from ..files import PathLike
+from .dataset import Dataset, Photo
+from .images import image_names
+from .manifest import MANIFEST_NAME, read_dataset, write_manifest
+from .paths import normal_path
+from .public_sets import PUBLIC_SETS, Namer
+
+_log = logging.getLogger(__name__)
+_SITUATION_WORD = re.compile(
+    r"(?<![a-z])(front|frontal|left|right|profile|pose|yaw|light|lighting|neutral|smiling|smile)"
+    r"(?![a-z])|^[+-]\d+$"
+)
+_CHOICES = (
+    "give a pattern: subject/situation or situation/subject for folders, file names such as "
+    "{subject}_{situation}.jpg, or one of " + ", ".join(PUBLIC_SETS)
+)
+
+
+def index_dataset(
+    folder: PathLike,
+    pattern: str | None = None,
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Dataset:
+    """Write the manifest of `scan_folder` to ``out`` (the folder's own), and read it back."""
+    manifest = Path(folder, MANIFEST_NAME) if out is None else Path(out)
+    if manifest.exists() and not overwrite:
+        raise SpikefaceError(f"{manifest}: exists already; remove it, or write to another file")
+    write_manifest(manifest, scan_folder(folder, pattern))
+    return read_dataset(manifest)
+
+
+def scan_folder(folder: PathLike, pattern: str | None = None) -> tuple[Photo, ...]:
+    """Name the subject and situation of each image under a folder. Misfits are logged.
+
+    ``pattern`` is a layout (``subject/situation`` or ``situation/subject``), a public set
+    (``cas-peal``, ``yale-b`` or ``london``), or the end of a path with ``{subject}``,
+    ``{situation}`` and ``*`` in it. Without one, a layout or public set must be evident.
+    """
+    if not (names := image_names(folder)):
+        raise SpikefaceError(f"{folder}: holds no images")
+    pattern = pattern or _infer_pattern(names)
+    if pattern is None:
+        raise SpikefaceError(f"{folder}: cannot tell who is in {names[0]!r}; {_CHOICES}")
+    namer = {**PUBLIC_SETS, **_LAYOUTS}.get(pattern) or _compile(pattern, names)
+    photos, misfits = [], []
+    for name in names:
+        if (fields := namer(name)) and all(map(str.strip, fields)):
+            photos.append(Photo(normal_path(Path(folder, name)), *map(str.strip, fields)))
+        else:
+            misfits.append(name)
+    if not photos:
+        raise SpikefaceError(f"{folder}: no image fits {pattern!r}; the first is {names[0]!r}")
+    if misfits:
+        _log.warning(
+            "Left out %d of %d images that do not fit %s, such as %r",
+            *(len(misfits), len(names), pattern, misfits[0]),
+        )
+    return tuple(photos)
+
+
+def _top_levels(name: str) -> tuple[str, str] | None:
+    """The top folder, and the folder or file in it."""
+    parts = PurePosixPath(name).with_suffix("").parts
+    return (parts[0], parts[1]) if len(parts) > 1 else None
+
+
+def _top_levels_swapped(name: str) -> tuple[str, str] | None:
+    return (levels[1], levels[0]) if (levels := _top_levels(name)) else None
+
+
+_LAYOUTS: dict[str, Namer] = {
+    "subject/situation": _top_levels,
+    "situation/subject": _top_levels_swapped,
+}
+
+
+def _infer_pattern(names: Sequence[str]) -> str | None:
+    for pattern, namer in PUBLIC_SETS.items():
+        # Anyone may call a file 001_03.jpg, so London is only recognised by its folders.
+        fits = [name for name in names if namer(name) and (pattern != "london" or "/" in name)]
+        if 2 * len(fits) > len(names):
+            return pattern
+    # The two layouts look alike, so only the words can tell them apart.
+    pairs = {levels for name in names if (levels := _top_levels(name))}
+    outer, inner = {a for a, _ in pairs}, Counter(b for _, b in pairs)
+    if 2 * sum(count > 1 for count in inner.values()) <= len(inner):
+        return None  # The folders do not share names, as in front/ann_1.jpg and left/ann_2.jpg.
+    outer_fits, inner_fits = (
+        2 * sum(bool(_SITUATION_WORD.search(name.lower())) for name in level) >= len(level)
+        for level in (outer, inner)
+    )
+    if outer_fits == inner_fits:
+        return None
+    return "situation/subject" if outer_fits else "subject/situation"
+
+
+def _compile(pattern: str, names: Sequence[str]) -> Namer:
+    """The namer of a path pattern. It logs if one of ``names`` can be split in two ways."""
+    if "{subject}" not in pattern or re.search(r"\{(?!subject}|situation})", pattern):
+        raise SpikefaceError(f"pattern: {pattern!r} is not understood; {_CHOICES}")
+    shortest, longest = _to_regex(pattern, "[^/]+?"), _to_regex(pattern, "[^/]+")
+
+    def namer(name: str, regex: re.Pattern[str] = shortest) -> tuple[str, str] | None:
+        # The extension never belongs to a field: it is in the pattern, or is dropped.
+        path = PurePosixPath(name)
+        has_suffix = pattern.lower().endswith((path.suffix.lower(), ".*"))
+        match = regex.search(name if has_suffix else name.removesuffix(path.suffix))
+        return (match["subject"], match.groupdict().get("situation", "default")) if match else None
+
+    if name := next((name for name in names if namer(name) != namer(name, longest)), None):
+        _log.warning("%r fits the pattern in several ways; read as %r", name, namer(name))
+    return namer
+
+
+def _to_regex(pattern: str, field: str) -> re.Pattern[str]:
+    regex = ""
+    for token in re.split(r"(\{subject}|\{situation}|\*)", pattern.replace("\\", "/")):
+        if token.startswith("{"):
+            group = f"(?P<{token[1:-1]}>"
+            regex += f"(?P={token[1:-1]})" if group in regex else f"{group}{field})"
+        else:
+            regex += "[^/]*" if token == "*" else re.escape(token)
+    return re.compile(rf"(?:^|/){regex}\Z", re.IGNORECASE)

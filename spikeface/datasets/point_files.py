@@ -1,0 +1,57 @@
+"""Other programs' landmark files, one beside each image: ``.pts``, ``.tem`` and ``.asf``."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from ..errors import SpikefaceError
+from ..tables import parse_number, read_text
+from .images import read_image
+
+_SUFFIXES = (".pts", ".tem", ".asf")
+
+
+def import_landmarks(images: Iterable[Path]) -> dict[Path, dict[str, tuple[float, float]]]:
+    """Read the point file named like each image, for the images that exist and have one.
+
+    These formats only number their points, so the nodes are ``point_0``, ``point_1``, ...
+    """
+    files_in = cache(_point_files)
+    return {
+        image: _read_points(file, image)
+        for image in images
+        if (file := files_in(image.parent).get(image.stem)) and image.exists()
+    }
+
+
+def _point_files(folder: Path) -> dict[str, Path]:
+    """A folder's point files by stem. Of several, the first kind in `_SUFFIXES` counts."""
+    files = sorted(folder.glob("*.*"))
+    return {f.stem: f for suffix in _SUFFIXES[::-1] for f in files if f.suffix.lower() == suffix}
+
+
+def _read_points(file: Path, image: Path) -> dict[str, tuple[float, float]]:
+    kind = file.suffix.lower()
+    lines = [
+        (f"{file}, line {number}", words)
+        for number, line in enumerate(read_text(file).splitlines(), 1)
+        if (words := line.replace(":", " ").split()) and words[0] not in ("version", "{")
+        if not words[0].startswith("#")
+    ]
+    # In all three, a count comes first and that many points follow, one a line.
+    count = lines[0][1][-1] if lines else ""
+    if not count.isdecimal() or len(count) > 9 or not 0 < int(count) < len(lines):
+        raise SpikefaceError(f"{file}: must give the number of points, then that many points")
+    column, origin, width, height = 0, 0, 1, 1
+    if kind == ".pts":
+        origin = 1
+    elif kind == ".asf":
+        column = 2
+        height, width = read_image(image).shape
+    points = {}
+    for index, (where, words) in enumerate(lines[1 : int(count) + 1]):
+        if len(words) < column + 2:
+            raise SpikefaceError(f"{where}: should hold point {index + 1} of {count}")
+        x, y = (parse_number(word, f"{where}: a coordinate") for word in words[column : column + 2])
+        points[f"point_{index}"] = (x * width - origin, y * height - origin)
+    return points

@@ -1,0 +1,87 @@
+"""How public data sets name their files.
+
+Each namer takes an image's relative path and gives its (subject, situation), or None.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from ..errors import SpikefaceError
+
+Namer = Callable[[str], tuple[str, str] | None]
+
+LONDON_SITUATIONS = {
+    "01": "neutral_left_profile",
+    "02": "neutral_left_3quarter",
+    "03": "neutral_front",
+    "04": "neutral_right_3quarter",
+    "05": "neutral_right_profile",
+    "08": "smiling_front",
+}
+_LONDON_FOLDER = re.compile(r"(neutral|smiling)_(front|(left|right)_(3quarter|profile))")
+_YALE_LIGHT = r"A([+-]\d{3})E([+-]\d{2})"
+_CAS_PEAL = re.compile(
+    r"[FM][A-Z]_(\d{6})_(I[A-Z]{2}[+-]\d+)_(P[UMD][+-]\d+)_(E\w)_(A\d+)_(D\d+)_(T\d+)_(B\w)(_.*)?"
+)
+_CAS_PEAL_USUAL = ("IEU+00", "PM+00", "EN", "A0", "D0", "T0", "BB")
+
+
+def name_london(name: str) -> tuple[str, str] | None:
+    """The situation is the publisher's folder or, for a loose file, the code in its name.
+
+    >>> name_london("neutral_front/001_03.jpg")
+    ('001', 'neutral_front')
+    """
+    path = PurePosixPath(name)
+    if not (match := re.fullmatch(r"(\d{3})_(\d{2})", path.stem)):
+        return None
+    if len(path.parts) == 1 and match[2] in LONDON_SITUATIONS:
+        return match[1], LONDON_SITUATIONS[match[2]]
+    return next(((match[1], f) for f in path.parts if _LONDON_FOLDER.fullmatch(f)), None)
+
+
+def name_yale_b(name: str) -> tuple[str, str] | None:
+    """The situation is the light, after the pose if that is not frontal.
+
+    >>> name_yale_b("yaleB01/yaleB01_P00A+035E+15.pgm")
+    ('yaleB01', 'A+035E+15')
+    """
+    match = re.fullmatch(rf"(yaleB\d\d)_(P\d\d{_YALE_LIGHT})", PurePosixPath(name).stem)
+    return (match[1], match[2].removeprefix("P00")) if match else None
+
+
+def name_cas_peal(name: str) -> tuple[str, str] | None:
+    """The situation is whatever differs from a plain frontal photograph.
+
+    >>> name_cas_peal("POSE/000001/MY_000001_IEU+00_PM+45_EN_A0_D0_T0_BB_M0_R1_S0.tif")
+    ('000001', 'PM+45')
+    """
+    path = PurePosixPath(name)
+    if not (match := _CAS_PEAL.fullmatch(path.stem)):
+        return None
+    unusual = [field for field in match.groups()[1:-1] if field not in _CAS_PEAL_USUAL]
+    # The plain photograph of the frontal series is not the pose series' frontal one.
+    plain = "Normal" if path.parent.name.lower() == "normal" else "PM+00"
+    return match[1], "_".join(unusual) or plain
+
+
+PUBLIC_SETS: dict[str, Namer] = {
+    "cas-peal": name_cas_peal,
+    "yale-b": name_yale_b,
+    "london": name_london,
+}
+
+
+def light_angle(situation: str) -> float:
+    """Degrees between the camera's axis and the light of a Yale B situation.
+
+    >>> light_angle("A-025E+00"), light_angle("A+110E+00")
+    (25.0, 110.0)
+    """
+    if not (match := re.search(_YALE_LIGHT, situation)):
+        raise SpikefaceError(f"situation: {situation!r} is not a Yale B light such as A+035E+15")
+    azimuth, elevation = (math.radians(int(degrees)) for degrees in match.groups())
+    # Rounded, so that a light at exactly 25° falls in the band that ends there.
+    return round(math.degrees(math.acos(math.cos(azimuth) * math.cos(elevation))), 6)
