@@ -1,0 +1,14 @@
+from .bunch import Bunch as Bunch
+from .bunch import cropped as cropped
+from .finding import best_match as best_match
+from .finding import find_face as find_face
+from .gabor import Pyramid as Pyramid
+from .gabor import wave_vectors as wave_vectors
+from .graph import Graph as Graph
+from .graph import mirror_name as mirror_name
+from .graph import standard_shapes as standard_shapes
+from .growing import grow_by_best_matches as grow_by_best_matches
+from .growing import grow_by_gas as grow_by_gas
+from .matching import fit as fit
+from .similarity import magnitude_similarity as magnitude_similarity
+from .similarity import phase_similarity as phase_similarity

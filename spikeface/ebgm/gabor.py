@@ -1,0 +1,143 @@
+"""Gabor jets (Wiskott et al. 1997), computed only at the points that need them.
+
+Points are complex numbers ``x + iy`` in pixels. A *frame* is the complex factor that takes the
+standard face into the image, so its modulus is the face's size and its angle the roll. Kernels
+are scaled and turned by the frame instead of the image being resampled, and so one pyramid
+serves every situation and size.
+"""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+SIGMA = 2 * math.pi
+ORIENTATIONS = 8
+LEVELS = (0, 1, 2, 3, 4)
+_REACH = 3.0  # of a kernel, in standard deviations of its envelope
+_HIGHEST_WAVENUMBER = 0.62 * math.pi  # that an octave holds without noticeable aliasing
+
+
+def wavenumber(level: float) -> float:
+    """Radians per pixel of the standard face; each level is half an octave coarser."""
+    return math.pi * 2 ** (-(level + 2) / 2)
+
+
+def wave_vectors(levels: Sequence[float] = LEVELS) -> np.ndarray:
+    """``kx + i ky``, shaped (level, orientation)."""
+    directions = np.exp(1j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS)
+    return np.outer([wavenumber(level) for level in levels], directions)
+
+
+class Pyramid:
+    """A grey image at octaves of its size, each made when first needed."""
+
+    def __init__(self, image: ArrayLike) -> None:
+        self._octaves = {0: np.ascontiguousarray(image, np.float32)}
+        self.shape = self._octaves[0].shape
+
+    def octave(self, index: int) -> np.ndarray:
+        """The image at ``2**-index`` of its size."""
+        if index not in self._octaves:
+            resize, source = (cv2.pyrDown, index - 1) if index > 0 else (cv2.pyrUp, index + 1)
+            self._octaves[index] = resize(self.octave(source))
+        return self._octaves[index]
+
+    def jets(
+        self, points: ArrayLike, frame: complex = 1, levels: Sequence[float] = LEVELS
+    ) -> np.ndarray:
+        """Complex Gabor responses shaped (point, level, orientation).
+
+        The image continues beyond its border with its edge values.
+
+        >>> stripes = np.cos(np.pi / 2 * np.arange(99.0)) * np.ones((99, 1))
+        >>> jets = Pyramid(stripes).jets([50 + 50j])
+        >>> jets.shape, int(abs(jets).argmax())
+        ((1, 5, 8), 0)
+        """
+        points = np.ascontiguousarray(points, np.complex128)
+        jets = np.empty((len(levels), len(points), ORIENTATIONS), np.complex64)
+        for responses, level in zip(jets, levels, strict=True):
+            wave = wavenumber(level) / complex(frame).conjugate()
+            octave = math.floor(math.log2(_HIGHEST_WAVENUMBER / abs(wave)))
+            _respond(self.octave(octave), octave, points, wave, responses)
+        return jets.swapaxes(0, 1)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _respond(
+    image: np.ndarray, octave: int, points: np.ndarray, wave: complex, responses: np.ndarray
+) -> None:
+    """Fill ``responses`` (point, orientation) for one level, from one octave of the image."""
+    zoom = 2.0**octave
+    wave *= zoom
+    spread = SIGMA / abs(wave)
+    side = 4 * round(_REACH * spread / 2)
+    waves = np.empty(ORIENTATIONS, np.complex128)
+    carriers = np.empty((ORIENTATIONS, 2, side * side), np.float32)
+    along = np.empty(side, np.complex64)
+    for turn in range(ORIENTATIONS):
+        k = tuned = wave * np.exp(1j * math.pi * turn / ORIENTATIONS)
+        gain = 1 / spread**2
+        # Each halving's blur weakens the kernel's band and drags it to lower frequencies.
+        for step in range(octave):
+            half = tuned / 2 ** (step + 2)
+            gain /= (math.cos(half.real) * math.cos(half.imag)) ** 4
+            k += complex(math.tan(half.real), math.tan(half.imag)) / (2**step * spread**2)
+        waves[turn] = k
+        for column in range(side):
+            along[column] = gain * np.exp(-1j * k.real * column)
+        for row in range(side):
+            down = np.complex64(np.exp(-1j * k.imag * row))
+            real, imaginary = carriers[turn, 0, row * side :], carriers[turn, 1, row * side :]
+            for column in range(side):
+                value = down * along[column]
+                real[column], imaginary[column] = value.real, value.imag
+
+    height, width = image.shape
+    patch = np.empty(side * side, np.float32)
+    across = np.empty(side, np.float32)
+    downward = np.empty(side, np.float32)
+    for index in range(len(points)):
+        x, y = points[index].real / zoom, points[index].imag / zoom
+        left, top = math.floor(x) - side // 2 + 1, math.floor(y) - side // 2 + 1
+        _gaussian(left - x, spread, across)
+        _gaussian(top - y, spread, downward)
+        # Removing the local brightness keeps the truncated kernel free of DC.
+        level = image[min(max(round(y), 0), height - 1), min(max(round(x), 0), width - 1)]
+        for row in range(side):
+            pixels, target = image[min(max(top + row, 0), height - 1)], patch[row * side :]
+            weight = downward[row]
+            if 0 <= left <= width - side:
+                inside = pixels[left:]
+                for column in range(side):
+                    target[column] = (inside[column] - level) * across[column] * weight
+            else:
+                for column in range(side):
+                    pixel = pixels[min(max(left + column, 0), width - 1)]
+                    target[column] = (pixel - level) * across[column] * weight
+        for turn in range(ORIENTATIONS):
+            even = odd = np.float32(0)
+            for tap in range(side * side):
+                even += patch[tap] * carriers[turn, 0, tap]
+                odd += patch[tap] * carriers[turn, 1, tap]
+            shift = np.float32(waves[turn].real * (x - left) + waves[turn].imag * (y - top))
+            responses[index, turn] = complex(even, odd) * complex(math.cos(shift), math.sin(shift))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _gaussian(start: float, spread: float, values: np.ndarray) -> None:
+    """Fill ``values`` with a Gaussian at ``start``, ``start + 1``, ..., by a running ratio."""
+    rate = -0.5 / spread**2
+    value, ratio, bend = (
+        math.exp(rate * start**2),
+        math.exp(rate * (2 * start + 1)),
+        math.exp(2 * rate),
+    )
+    for tap in range(len(values)):
+        values[tap] = value
+        value *= ratio
+        ratio *= bend

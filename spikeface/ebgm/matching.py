@@ -1,0 +1,66 @@
+"""Elastic matching: from a rough position of the face to one for each node, coarse to fine."""
+
+import numpy as np
+
+from .bunch import Bunch, matching_jets
+from .gabor import Pyramid
+from .graph import Graph, align
+from .similarity import align_phases
+
+COARSE_ROUNDS = ((4, 5, 6), (3, 4, 5))
+"""The Gabor levels of each round. The coarse rounds settle position, size and roll."""
+FINE_ROUNDS = ((2, 3, 4), (0, 1, 2, 3, 4), (0, 1, 2, 3, 4))
+_VOTE_WIDTH = 0.05  # members this far below the best S_φ still help to place a node
+_EVIDENCE = 4.0  # how hard a perfectly matching jet pulls against the graph's stiffness
+
+
+def fit(
+    pyramid: Pyramid,
+    bunch: Bunch,
+    start: Graph,
+    rounds: tuple[tuple[int, ...], ...] = COARSE_ROUNDS + FINE_ROUNDS,
+) -> Graph:
+    """Move the nodes of ``start`` to where their jets' phases point, as the graph allows."""
+    points = start.points
+    frame, origin = align(bunch.shape, points)
+    for levels in rounds:
+        jets = matching_jets(pyramid, points, frame, levels)
+        similarity, shift, gamma = _consult_bunch(jets, bunch, levels)
+        wanted = (points - origin) / frame - bunch.shape + shift
+        offsets = _relax(bunch, wanted, _EVIDENCE * gamma * similarity.clip(0) ** 3)
+        points = frame * (bunch.shape + offsets) + origin
+        frame, origin = align(bunch.shape, points)
+    miss = wanted - offsets
+    lost = (gamma * [miss.real**2, 2 * miss.real * miss.imag, miss.imag**2]).sum(0) / 2
+    return Graph(bunch.nodes, points, frame, float(np.mean(similarity * np.exp(-lost))))
+
+
+def _consult_bunch(
+    jets: np.ndarray, bunch: Bunch, levels: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each node's best ``S_φ``, and the displacement and ``Γ`` of its most similar members."""
+    seen = jets.transpose(1, 2, 0)[..., None]
+    magnitudes, phases = bunch.polar(levels)
+    pairs = (*seen.shape[:2], -1)
+    similarity, shift, gamma = (
+        result.reshape(*result.shape[:-1], len(jets), -1)
+        for result in align_phases(
+            (magnitudes * abs(seen)).reshape(pairs),
+            (phases - np.angle(seen)).reshape(pairs),
+            levels,
+        )
+    )
+    best = similarity.max(1)
+    votes = np.exp((similarity - best[:, None]) / _VOTE_WIDTH)
+    votes /= votes.sum(1, keepdims=True)
+    x, y = (shift * votes).sum(2)
+    return best, x + 1j * y, (gamma * votes).sum(2)
+
+
+def _relax(bunch: Bunch, wanted: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    """The offsets at which the nodes' ``pull`` (xx, xy, yy) balances the graph's stiffness."""
+    nodes = np.arange(len(wanted))
+    springs = np.zeros((len(nodes), 2, len(nodes), 2))
+    springs[nodes, :, nodes, :] = pull[[0, 1, 1, 2]].T.reshape(-1, 2, 2)
+    springs = springs.reshape(bunch.stiffness.shape)
+    return np.linalg.solve(bunch.stiffness + springs, springs @ wanted.view(float)).view(complex)
