@@ -50,15 +50,15 @@ class _Camera:
 def photograph(
     head: Head, view: View, rng: np.random.Generator
 ) -> tuple[np.ndarray, dict[str, tuple[float, float]]]:
-    """A uint8 image (`SIZE`, `SIZE`) and the (x, y) of the visible nodes. ``rng`` is the scatter."""
-    pose = _turn(trait(rng, view.yaw, 2.5), trait(rng, 0, 2.8), trait(rng, 0, 1.8))
+    """A uint8 image (`SIZE`, `SIZE`) and the visible nodes' (x, y). ``rng`` draws the scatter."""
+    pose = _turn(trait(rng, view.yaw, 2), trait(rng, 0, 2.5), trait(rng, 0, 1.5))
     fine = SIZE * _OVERSAMPLING
     x, y = (trait(rng, SIZE / 2, 3.5) * _OVERSAMPLING for _ in "xy")
     camera = _Camera(pose, trait(rng, 1, 0.025) * _PIXELS_PER_MM * _OVERSAMPLING, (x, y), _DISTANCE)
     # The light on the camera stands a little above it, as in a studio.
     off_axis = min(np.hypot(view.light_azimuth, view.light_elevation).item() / 60, 1)
-    elevation = trait(rng, view.light_elevation + 16 * (1 - off_axis) ** 4, 4)
-    lamp_axes = _turn(trait(rng, view.light_azimuth, 5), -elevation, 0, "YXZ").T @ pose
+    elevation = trait(rng, view.light_elevation + 16 * (1 - off_axis) ** 4, 3)
+    lamp_axes = _turn(trait(rng, view.light_azimuth, 4), -elevation, 0, "YXZ").T @ pose
     lamp = _Camera(lamp_axes, 1.0, (_SHADOW_MAP / 2,) * 2)
     unused = np.empty((_SHADOW_MAP, _SHADOW_MAP), np.float32)
     shadow_map = lamp.draw(head, [surface.albedo for surface in head.surfaces], unused)
@@ -66,7 +66,7 @@ def photograph(
     radiance = [_shade(surface, pose, lamp, shadow_map, ambient) for surface in head.surfaces]
 
     ramp = np.linspace(-1, 1, fine, dtype=np.float32)
-    wall = (0.15 + 0.7 * rng.beta(3, 1.5)) * (1 - 0.7 * off_axis)
+    wall = (0.15 + 0.7 * rng.beta(4, 1.5)) * (1 - 0.7 * off_axis)
     image = wall * (1 + trait(rng, 0, 0.07) * ramp) * (1 + trait(rng, 0, 0.07) * ramp[:, None])
     depth = camera.draw(head, radiance, image)
     return _develop(image, rng), _visible_nodes(head, camera, depth)
@@ -101,7 +101,7 @@ def _shade(
 
 def _develop(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Lens blur, exposure, gamma and sensor noise."""
-    grey = np.tanh(trait(rng, 1.45, 0.12) * np.maximum(radiance, 1e-6)) ** 0.6
+    grey = np.tanh(trait(rng, 1.35, 0.1) * np.maximum(radiance, 1e-6)) ** 0.6
     grey = cv2.GaussianBlur(grey, (5, 5), trait(rng, 0.8, 0.1))
     grey = 255 * cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     grey += trait(rng, 1.3, 0.3) * rng.standard_normal(grey.shape, np.float32)

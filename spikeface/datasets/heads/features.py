@@ -31,16 +31,12 @@ class Looks:
         return cls(trait(rng, float(rng.choice([-0.8, 0.8])), 0.25), rng.beta(1.3, 2), skin, hair)
 
 
-def _pair(name: str, x: float, y: float) -> Nodes:
-    return {f"{side}_{name}": (sign * x, y) for side, sign in SIDES.items()}
-
-
 def skin(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
     canvas.albedo[:] = looks.skin * (
         1
         + 0.03 * canvas.noise(rng, 30, 30)
-        + 0.022 * canvas.noise(rng, 7, 7)
+        + 0.03 * canvas.noise(rng, 7, 7)
         + 0.022 * canvas.noise(rng, 2, 2)
     )
     canvas.gloss[:] = t(0.06, 0.01) * (1 + 0.2 * canvas.noise(rng, 2, 2))
@@ -60,15 +56,15 @@ def skin(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
         across, up, size = rng.uniform((-52, -95, 0.7), (52, 60, 1.6)).tolist()
         mole = canvas.window(across - 5, across + 5, up - 5, up + 5)
         mole.darken(t(0.4, 0.12) * bell((mole.x - across) / size, (mole.y - up) / size))
-    return {"forehead": (0, 54), **_pair("cheek", 49, -34)}
+    return {"forehead": (0, 54), "right_cheek": (-49, -34), "left_cheek": (49, -34)}
 
 
 def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
-    apart, half, slant = t(31.8, 1.4), t(14.2, 0.7), t(0.07, 0.05)
+    apart, half, slant = t(31.8, 1.4), t(14.2, 0.7), t(0.05, 0.045)
     opening, drop, peak = t(4.2, 0.5), t(4.9, 0.55), t(0.14, 0.1)
     fold, crease = t(3.2 - 0.6 * looks.masculinity, 1.0), t(0.42, 0.17)
-    socket, shadow = t(7.5 + looks.masculinity, 1.5), t(0.27, 0.07)
+    socket, shadow = t(9.5 + 0.8 * looks.masculinity, 1.4), t(0.27, 0.07)
     bag, bag_drop = t(0.5 + looks.age, 0.3), t(7.5, 1.3)
     lashes, iris_radius = t(1.35 - 0.25 * looks.masculinity, 0.16), t(5.9, 0.25)
     iris = 0.018 + looks.skin * 0.28 * rng.random() ** 2
@@ -88,8 +84,8 @@ def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
         inside = step(-above / 0.5) * step(-below / 0.6) * step((1 - abs(along)) / 0.06)
         radius = np.hypot(x, y)
 
-        eye.sculpt(-socket * bell((x + 5) / 16, (y - 1.5) / 11.5))
-        eye.sculpt((0.45 * socket + 2.2) * bell((x - 0.5) / 11, y / 8.5))
+        eye.sculpt(-socket * bell((x + 3) / 17, (y - 0.5) / 12.5))
+        eye.sculpt((0.4 * socket + 2.2) * bell((x - 0.5) / 11, y / 8.5))
         eye.sculpt(inside * (0.9 * bell(radius / 4.5) - 0.9))
         furrow = bell((above - fold) / 0.9, along**2 / 1.3)
         trough = bell((below - bag_drop + 1.5 * along) / 2.4, (along + 0.2) / 0.9)
@@ -115,13 +111,13 @@ def eyes(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 
 def brows(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
-    inner, middle, outer = t(12.5, 2), t(41, 2.5), t(56, 1.6)
+    inner, middle, outer = t(12.5, 1.4), t(41, 2.5), t(56, 1.6)
     height, arch = t(17.5 - 1.3 * looks.masculinity, 1.6), t(4 - looks.masculinity, 1.4)
-    tail, half = t(7, 1.7), t(3.7 + 0.6 * looks.masculinity, 0.55)
+    tail, half = t(7, 1.7), t(3.7 + 0.5 * looks.masculinity, 0.4)
     density, taper = t(0.88, 0.05), t(0.5, 0.12)
     nodes = {}
     for side, sign in SIDES.items():
-        brow = canvas.window(*sorted((0, sign * 65)), 2, 38)
+        brow = canvas.window(32 * sign - 33, 32 * sign + 33, 2, 38)
         x, top = abs(brow.x), t(height, 0.6) + arch
         fall = np.where(x < middle, arch / (middle - inner) ** 2, tail / (outer - middle) ** 2)
         offset = brow.y - top + fall * (x - middle) ** 2
@@ -139,10 +135,10 @@ def brows(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 
 def nose(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
-    base, skew = t(-47.5, 1.8), t(0, 0.015)
+    base, skew = t(-47.5, 1.4), t(0, 0.015)
     tip, wing = base + t(10.5, 1.3), base + t(7, 0.8)
-    wide = t(18 + looks.masculinity + 9 * (0.36 - looks.skin), 1.3)
-    length, root, bulb = t(20.5 + looks.masculinity, 1.8), t(3.8, 1.2), t(10, 1.0)
+    wide = t(18.3 + 0.7 * looks.masculinity + 7 * (0.36 - looks.skin), 0.9)
+    length, root, bulb = t(22.5 + looks.masculinity, 1.8), t(4.6, 1.1), t(10, 1.0)
     part = canvas.window(-42, 42, -84, 24)
     x, y = abs(part.x - skew * part.y), part.y
 
@@ -185,8 +181,8 @@ def nose(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
 
 def mouth(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     t = partial(trait, rng)
-    height, half, lift, tilt = t(-70, 1.2), t(25.3, 1.9), t(-0.3, 1.1), t(0, 0.015)
-    fullness = t(1 + 0.8 * (0.36 - looks.skin), 0.15)
+    height, half, lift, tilt = t(-70, 0.9), t(25.3, 1.9), t(-0.3, 1.1), t(0, 0.015)
+    fullness = t(1 + 0.6 * (0.36 - looks.skin), 0.11)
     upper, lower, bow = fullness * t(7.8, 0.7), fullness * t(10.6, 0.8), t(1.2, 0.45)
     part = canvas.window(-40, 40, -104, -44)
     x = abs(part.x)
@@ -206,7 +202,7 @@ def mouth(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> Nodes:
     part.sculpt(t(0.7, 0.25) * philtrum)
 
     lips = step((top - y) / 1.0) * step((bottom + y) / 1.5) * span
-    tone = looks.skin * t(0.62 + 0.04 * looks.masculinity, 0.06)
+    tone = looks.skin * t(0.58 + 0.04 * looks.masculinity, 0.06)
     grain = 1 + 0.07 * part.noise(rng, 8, 1.5)
     part.sculpt(lips * (grain - 1))
     part.paint(lips, tone * grain * (1 - 0.2 * step(y)), gloss=0.04, wet=t(0.09, 0.03))

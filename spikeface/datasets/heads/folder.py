@@ -34,8 +34,11 @@ def clear_rendering(folder: Path) -> None:
         raise SpikefaceError(f"{folder}: cannot be rendered into: {error.strerror}") from error
 
 
-def record_rendered(folder: Path, path: Path, content: bytes) -> None:
-    """Add a file to the record, which grows as we go so that a run cut short can be repeated."""
+def record_rendered(folder: Path, path: Path, content: bytes | None = None) -> None:
+    """Record a file, or the ``content`` that it is about to get.
+
+    The record grows file by file, so that a run cut short can be repeated.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / RECORD_NAME).open("ab") as record:

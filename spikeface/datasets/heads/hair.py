@@ -64,4 +64,4 @@ def beard(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> None:
 
 
 def shirt(canvas: Canvas, rng: np.random.Generator) -> None:
-    canvas.paint(step(_ROW - trait(rng, 296, 2)), rng.uniform(0.04, 0.8))
+    canvas.paint(step(_ROW - trait(rng, 296, 2)), 0.02 + 0.85 * rng.beta(0.4, 0.5))

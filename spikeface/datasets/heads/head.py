@@ -61,6 +61,7 @@ def draw_head(rng: np.random.Generator) -> Head:
     ears = _ears(points, rng, looks)
     outwards[:, 0] = [[0], [1], [0]]  # the crown is a single point, without a normal of its own
     points += outwards * hair.scalp(canvas, rng, looks)
+    points[..., -1] = points[..., 0]  # close the seam that hair opens at the back
 
     normals = _normals(points)
     surface = Surface(

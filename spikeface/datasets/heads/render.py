@@ -65,7 +65,8 @@ def render_dataset(
     _check_not_negative(seed=seed, labelled=labelled)
     if not views or len({view.name for view in views}) < len(views):
         raise SpikefaceError(f"views must be one or more, each once, not {[v.name for v in views]}")
-    if not 1 <= people <= (most := MAX_IMAGES // len(views)):
+    most = MAX_IMAGES // len(views)
+    if not 1 <= people <= most:
         raise SpikefaceError(f"people must be 1 to {most} for {len(views)} views, not {people}")
     if jobs == 0:
         raise SpikefaceError("jobs must be a number of threads, or -1 for one per core, not 0")
@@ -93,11 +94,11 @@ def render_dataset(
             reference[photo.path] = nodes
 
     labels = {photo.path: reference[photo.path] for photo in photos[: labelled * len(views)]}
-    write_landmarks(root / REFERENCE_NAME, reference)
-    write_landmarks(root / LANDMARKS_NAME, labels)
+    for name, rows in (REFERENCE_NAME, reference), (LANDMARKS_NAME, labels):
+        write_landmarks(root / name, rows)
+        record_rendered(root, root / name)
     write_manifest(root / MANIFEST_NAME, photos)
-    for name in REFERENCE_NAME, LANDMARKS_NAME, MANIFEST_NAME:
-        record_rendered(root, root / name, (root / name).read_bytes())
+    record_rendered(root, root / MANIFEST_NAME)
     return Dataset(tuple(photos), labels)
 
 
