@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikeface.coding import Population, activity
-from spikeface.datasets import View, render_head, render_views
+from spikeface.datasets import POSES, View, render_head, render_views
 from spikeface.ebgm.gabor import Pyramid
 
 MODEL, TEST = slice(51), slice(51, 102)
@@ -35,11 +35,22 @@ def ranks(jets):
 def test_only_the_rank_code_survives_45_degrees():
     names = list(render_head(0, View())[1])
     images = (
-        [*render_views(person, [View(), View(45)]), render_head(person, View(), take=1)]
+        [*render_views(person, POSES), render_head(person, View(), take=1)]
         for person in range(TEST.stop)
     )
     jets = np.array([[unit_jets(*image, names) for image in person] for person in images])
-    front, turned, again = jets.swapaxes(0, 1)
-    assert direct(again[TEST], front[TEST]) > 0.9
-    assert direct(turned[TEST], front[TEST]) < 0.5
-    assert rank1(activity(ranks(turned), ranks(front))) > 0.8
+    rng, results = np.random.default_rng(0), []
+    for _ in range(10):  # one partition and side alone scatters by ten points
+        front, *sides, again = rng.permutation(jets).swapaxes(0, 1)
+        results += [
+            (
+                direct(again[TEST], front[TEST]),
+                direct(turned[TEST], front[TEST]),
+                rank1(activity(ranks(turned), ranks(front))),
+            )
+            for turned in sides
+        ]
+    same_pose, direct_turned, rank_code = np.mean(results, axis=0)
+    assert same_pose > 0.9
+    assert direct_turned < 0.5
+    assert rank_code > 0.8
