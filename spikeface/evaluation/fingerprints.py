@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+RUN_SUFFIX = ".run.json"
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
@@ -21,14 +22,13 @@ class Fingerprinter(pickle.Pickler):
     """Pickles into a hash, with the user's code by content and libraries by name and version.
 
     A function includes its defaults, its closure, and the globals and imports that it uses.
-    A path includes the sizes and dates of its files, other than those under ``ignored``.
+    A path includes the sizes and dates of its files, other than a sweep's stored runs.
     ``modules`` collects the user's own modules that were met.
     """
 
-    def __init__(self, ignored: Path) -> None:
+    def __init__(self) -> None:
         self._hash = hashlib.sha256(_own_source())
         super().__init__(SimpleNamespace(write=self._hash.update), protocol=4)
-        self._ignored = ignored.resolve()
         self._seen: dict[int, tuple[int, Any]] = {}
         self.modules: set[ModuleType] = set()
 
@@ -45,7 +45,7 @@ class Fingerprinter(pickle.Pickler):
         if isinstance(value, PurePath):
             return repr((value, self._stamps(str(Path(value).resolve()), "**/*"))).encode()
         if isinstance(value, set | frozenset):
-            return sorted(Fingerprinter(self._ignored).digest(item) for item in value)
+            return sorted(Fingerprinter().digest(item) for item in value)
         if isinstance(value, CodeType):
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, property):
@@ -94,7 +94,7 @@ class Fingerprinter(pickle.Pickler):
         return [
             (str(file.relative_to(path)), file.stat().st_size, file.stat().st_mtime_ns)
             for file in (sorted(path.glob(pattern)) if path.is_dir() else [path])
-            if file.is_file() and not file.is_relative_to(self._ignored)
+            if file.is_file() and RUN_SUFFIX not in file.name
         ]
 
 

@@ -5,7 +5,6 @@ import importlib
 import itertools
 import json
 import pickle
-import random
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -24,10 +23,10 @@ from threadpoolctl import threadpool_limits
 from ..errors import SpikefaceError
 from ..files import PathLike, atomic_write
 from ..parallel import progress
-from .fingerprints import Fingerprinter
+from .fingerprints import RUN_SUFFIX, Fingerprinter
 
 Rows = list[dict[str, Any]]
-# Brian2 and the global random generators serve one run at a time in a process.
+# Brian2 and NumPy's global generator serve one run at a time in a process.
 _ONE_RUN = threading.RLock()
 
 
@@ -50,7 +49,7 @@ def sweep(
     grid
         Each setting's name and its values.
     seeds
-        The seeds, or how many from 0. A run's seed also seeds the global random generators.
+        The seeds, or how many from 0. A run's seed also seeds NumPy's global generator.
     folder
         Keeps each finished run. It is used again only for the same code, data, setting and seed.
     jobs
@@ -71,17 +70,16 @@ def sweep(
     runs = _runs(grid, seeds, data)
     if jobs == 0:
         raise SpikefaceError("jobs must be a number of workers, or -1 for one per core")
-    store = Path(folder or ".")
     try:
-        shared = Fingerprinter(store)
+        shared = Fingerprinter()
         common = shared.digest([function, data])
-        keys = [Fingerprinter(store).digest([common, sorted(run.items())]) for run in runs]
+        keys = [Fingerprinter().digest([common, sorted(run.items())]) for run in runs]
     except (pickle.PicklingError, TypeError) as error:
         raise SpikefaceError(
             f"function, grid or data holds something that cannot be sent to a worker ({error}); "
             "create it inside the function"
         ) from error
-    files = [store / f"{key[:32]}.json" for key in keys]
+    files = [Path(folder or ".", key[:32] + RUN_SUFFIX) for key in keys]
     results = [_stored(file) if folder else None for file in files]
     missing = [index for index, rows in enumerate(results) if rows is None]
     if missing:
@@ -171,17 +169,15 @@ def _run(
 ) -> tuple[int, str]:
     """One run as JSON, under conditions that are the same on any worker."""
     with _ONE_RUN, threadpool_limits(1):
-        numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+        state = np.random.get_state()  # noqa: NPY002
         np.random.seed(run["seed"])  # noqa: NPY002 (Brian2 draws from the global generator)
-        random.seed(run["seed"])
         try:
             return index, _as_json(function(**copy.deepcopy(run | data)), run)
         except Exception as error:
             error.add_note(f"in the sweep's run {run}")
             raise
         finally:
-            np.random.set_state(numpy_state)  # noqa: NPY002
-            random.setstate(python_state)
+            np.random.set_state(state)  # noqa: NPY002
 
 
 def _as_json(result: Any, run: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -90,7 +91,12 @@ def plot_contact_sheet(
         nodes.append(points + corner)
         edges.append(_edges(points) + corner)
         colour = INK if len(points) else VERMILION
-        style = literal(caption) | {"size": 6 * zoom, "ha": "center", "va": "top", "color": colour}
+        style: Any = literal(caption) | {
+            "size": 6 * zoom,
+            "ha": "center",
+            "va": "top",
+            "color": colour,
+        }
         ax.text(x + _TILE / 2, y + _TILE + 4, shorten(caption, 26), **style)
     # As RGB bytes at their final size, because Matplotlib would colour a sheet in float64.
     sheet = cv2.resize(sheet, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)

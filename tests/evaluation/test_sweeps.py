@@ -1,6 +1,5 @@
 import importlib
 import os
-import random
 import subprocess
 import sys
 import textwrap
@@ -21,9 +20,9 @@ DATA = {"offsets": np.zeros(200_000)}  # large enough for joblib to map it read-
 
 
 def noisy(scale, name, seed, offsets):
-    """Does what would tie a result to its worker: global generators, and changing its input."""
+    """Does what would tie a result to its worker: the global generator, and changing its input."""
     offsets += 1
-    return {"value": scale * np.random.rand() + random.random() + offsets[0]}  # noqa: NPY002
+    return {"value": scale * np.random.rand() + offsets[0]}  # noqa: NPY002
 
 
 def circuit_score(lam, seed, similarities, target):
@@ -75,9 +74,9 @@ def test_table_is_tidy_and_in_grid_order():
 
 
 def test_results_do_not_depend_on_workers_or_resuming(tmp_path):
-    before = np.random.get_state()[1].copy(), random.getstate()  # noqa: NPY002
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
     alone = sweep(noisy, GRID, 2, jobs=1, data=DATA)
-    np.testing.assert_equal((np.random.get_state()[1], random.getstate()), before)  # noqa: NPY002
+    np.testing.assert_equal(np.random.get_state()[1], before)  # noqa: NPY002
     assert alone["value"].nunique() == 4
     for jobs in (2, 1):
         pd.testing.assert_frame_equal(
@@ -155,11 +154,11 @@ def test_changed_data_is_run_again(tmp_path):
         values[2500] = value
         if value != len("".join(file.read_text() for file in tmp_path.glob("photos/a"))):
             (tmp_path / "photos" / "a").write_text("x" * value)
-        run = partial(sweep, grid={}, folder=tmp_path / "out", jobs=1)
+        run = partial(sweep, grid={}, folder=tmp_path, jobs=1)  # the data lies in it too
         assert run(total, data={"values": values})["y"][0] == value
         assert run(partial(total, values=values))["y"][0] == value
         assert run(read, data={"folder": tmp_path})["y"][0] == value
-    assert len(list((tmp_path / "out").iterdir())) == 6
+    assert len(list(tmp_path.glob("*.json"))) == 6
 
 
 def test_workers_run_the_edited_module_not_their_old_copy(tmp_path, monkeypatch):
@@ -174,6 +173,17 @@ def test_workers_run_the_edited_module_not_their_old_copy(tmp_path, monkeypatch)
         importlib.invalidate_caches()
         importlib.reload(importlib.import_module("my_model"))
         assert set(sweep(imports_late, {}, 4, tmp_path / "out", jobs=2)["y"]) == {value}
+
+
+def test_settings_keep_their_units_and_results_may_not_have_any(tmp_path):
+    from brian2 import ms
+
+    for step in ([1, 2] * ms, [1, 3] * ms):
+        table = sweep(lambda t, seed: {"y": float(t / ms)}, {"t": step}, 1, tmp_path, jobs=1)
+        assert [t / ms for t in table["t"]] == table["y"].tolist() == list(step / ms)
+    assert len(list(tmp_path.iterdir())) == 3
+    with pytest.raises(SpikefaceError, match="unit"):
+        sweep(lambda seed: {"y": [1, 2] * ms}, {}, jobs=1)
 
 
 def test_a_failure_names_its_run_and_keeps_the_others(tmp_path):
