@@ -80,7 +80,7 @@ def plot_contact_sheet(
     pitch = np.array([_TILE + _GAP, _TILE + _CAPTION])
     width, height = pitch * (columns, math.ceil(len(tiles) / columns)) + _GAP
     # One image on one set of axes: hundreds of axes would take minutes to lay out.
-    sheet: np.ndarray = np.full((height, width), 255, np.uint8)
+    sheet = np.full((height, width), 255, np.uint8)
     zoom = float(np.clip(math.sqrt(120 / len(tiles)), 0.55, 1))
     figure = Figure((zoom * width / 150, zoom * height / 150))
     ax = figure.add_axes((0, 0, 1, 1))
@@ -98,10 +98,8 @@ def plot_contact_sheet(
             "color": colour,
         }
         ax.text(x + _TILE / 2, y + _TILE + 4, shorten(caption, 26), **style)
-    # As RGB bytes at their final size, because Matplotlib would colour a sheet in float64.
-    sheet = cv2.resize(sheet, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    extent = (-0.5, width - 0.5, height - 0.5, -0.5)
-    ax.imshow(np.dstack([sheet] * 3), extent=extent, origin="upper", interpolation="none")
+    grey: Any = {"cmap": "gray", "vmin": 0, "vmax": 255, "origin": "upper"}
+    ax.imshow(sheet, **grey, interpolation_stage="data")  # resampling RGBA takes far more memory
     ax.set_axis_off()
     size = 0.6 * zoom * _node_size(max(nodes, key=len))
     _draw_graph(ax, np.concatenate(nodes), np.concatenate(edges), size)
