@@ -56,7 +56,7 @@ def test_a_download_is_ready_to_train_on(tmp_path, site, download):
         archives={name: publish(site, code) for code, name in LONDON_SITUATIONS.items()}
     )
     assert dataset.subjects == ("001", "999") and dataset.labelled_subjects == ("001",)
-    assert len(dataset.landmarks) == len(dataset.situations) >= 4
+    assert len(dataset.landmarks) == len(dataset.situations) == 6
     assert dataset.landmarks[tmp_path / "set/neutral_front/001_03.jpg"]["right_eye"] == (
         565.5,
         633.5,
@@ -104,6 +104,23 @@ def test_a_users_file_is_not_replaced(tmp_path, site, download):
 def test_seeds_are_at_full_size():
     for nodes in read_landmarks(_SEEDS).values():
         assert np.mean([y for _, y in nodes.values()]) == pytest.approx(700, abs=150)
+
+
+@pytest.mark.parametrize(("side", "code", "backwards"), [("left", "01", 1), ("right", "05", -1)])
+def test_profile_seeds_label_the_visible_side_with_the_front_names(side, code, backwards):
+    seeds = {path.name: nodes for path, nodes in read_landmarks(_SEEDS).items()}
+    fronts = [name for name in seeds if name.endswith("_03.jpg")]
+    assert len(fronts) == 12
+    for name in fronts:
+        nodes = seeds[name.replace("_03", f"_{code}")]
+        visible = {
+            n for n in seeds[name] if n.startswith(side) or not n.startswith(("left", "right"))
+        }
+        assert set(nodes) == visible - {f"{side}_eye_inner"}
+        across = ["nose_tip", f"{side}_eye", f"{side}_eye_outer", f"{side}_ear_base"]
+        down = ["forehead", "nose_root", "nose_tip", "nose_base", "upper_lip", "lower_lip", "chin"]
+        assert all(backwards * np.diff([nodes[node][0] for node in across]) > 0)
+        assert all(np.diff([nodes[node][1] for node in down]) > 0)
 
 
 def test_seeds_are_those_of_the_half_size_copy(london):
