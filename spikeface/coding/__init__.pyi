@@ -12,3 +12,7 @@ from .closed_form import iter_activity as iter_activity
 from .decisions import NOBODY as NOBODY
 from .ranks import Layout as Layout
 from .weights import Weights as Weights
+from .closed_form import lead_by_spikes as lead_by_spikes
+from .stopping import Adaptive as Adaptive
+from .stopping import Race as Race
+from .stopping import lead as lead

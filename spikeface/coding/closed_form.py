@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from scipy import sparse
 
 from ..errors import SpikefaceError
-from .decisions import Decisions, as_owners, leaders
+from .decisions import UNDECIDED, Decisions, as_owners, leaders
 from .ranks import Code, CodeLike, Layout, Population, as_code, node_weights
+from .stopping import Stopping, as_stopping, lead
 from .weights import Weights
 
-MAX_SAMPLES = 500_000_000
-"""The most membrane values that one call returns or records (4 GB in float64)."""
+MAX_SAMPLES = 250_000_000
+"""The most membrane values that one call returns or records (2 GB in float64)."""
 
-_BLOCK = 1 << 22  # values spread out at once
+_BLOCK = 1 << 21  # values spread out at once
 _HELD = 1 << 25  # membrane values held at once while going through k
 
 
@@ -31,44 +31,43 @@ def activity(
     >>> activity([[[0.9, 0.1]]], [[[0.8, 0.2]], [[0.2, 0.8]]], lam=1).round(3).tolist()
     [[0.568, 0.368]]
     """
-    if isinstance(gallery, Weights):
-        return _gathered(gallery.layout.code(probes, lam=lam), gallery).astype(dtype, copy=False)
     probes, gallery = _paired(probes, gallery, lam)
-    scale = normaliser(node_weights(probes), node_weights(gallery))
+    scale = _scale(probes, gallery)
     total = np.zeros(scale.shape, dtype)
-    for pair in _node_blocks(probes, gallery):
-        gains, weights = (_spread(block, dtype) for block in pair)
-        total += gains @ weights.T / pair[0].size
+    if isinstance(gallery, Weights):
+        _gather(probes, gallery, slice(None), total)
+    else:
+        for pair in _node_blocks(probes, gallery):
+            gains, weights = (_spread(block, dtype) for block in pair)
+            total += gains @ weights.T / pair[0].size
     total *= scale
     return total
 
 
 def iter_activity(
-    probes: CodeLike, gallery: CodeLike, lam: float | None = None, dtype: DTypeLike = np.float64
+    probes: CodeLike,
+    gallery: CodeLike | Weights,
+    lam: float | None = None,
+    dtype: DTypeLike = np.float64,
 ) -> Iterator[np.ndarray]:
     """Yield the (probe, gallery) membranes after 1, 2, ... spikes per node, in bounded memory."""
     probes, gallery = _paired(probes, gallery, lam)
-    scale = normaliser(node_weights(probes), node_weights(gallery)).astype(dtype)
+    scale = _scale(probes, gallery).astype(dtype)
     total = np.zeros(scale.shape, dtype)
-    length, chunk = longest_list(probes), max(1, _HELD // max(1, scale.size))
-    for start in range(0, length, chunk):
-        steps = np.zeros((min(chunk, length - start), *scale.shape), dtype)
-        for probe, enrolled in _node_blocks(probes, gallery):
-            weights = np.ascontiguousarray(_spread(enrolled, dtype).T) / probe.size
-            for position in range(start, min(start + chunk, probe.order.shape[2])):
-                volley = _volleys(probe, slice(position, position + 1)).astype(dtype)
-                steps[position - start] += volley @ weights
-        for step in steps:
-            total += step
-            yield total * scale
+    for volley in _volleys(probes, gallery, total):
+        total += volley
+        yield total * scale
 
 
 def activity_by_spikes(
-    probes: CodeLike, gallery: CodeLike, lam: float | None = None, dtype: DTypeLike = np.float64
+    probes: CodeLike,
+    gallery: CodeLike | Weights,
+    lam: float | None = None,
+    dtype: DTypeLike = np.float64,
 ) -> np.ndarray:
     """The membranes after every number of spikes per node: (probe, k - 1, gallery)."""
     probes, gallery = _paired(probes, gallery, lam)
-    shape = (len(probes[0].order), longest_list(probes), len(gallery[0].order))
+    shape = (len(probes[0].order), longest_list(probes), _size(gallery))
     check_samples(np.prod(shape, dtype=float), "use iter_activity, or fewer probes")
     membranes = np.empty(shape, dtype)
     for position, scores in enumerate(iter_activity(probes, gallery, dtype=dtype)):
@@ -76,27 +75,53 @@ def activity_by_spikes(
     return membranes
 
 
+def lead_by_spikes(
+    probes: CodeLike,
+    gallery: CodeLike | Weights,
+    owners: ArrayLike | None = None,
+    lam: float | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence for adaptive stopping: each `lead` and its leader, both (probe, k - 1)."""
+    pairs = [lead(scores, owners) for scores in iter_activity(probes, gallery, lam)]
+    leads, neurons = zip(*pairs, strict=True)
+    return np.stack(leads, axis=1), np.stack(neurons, axis=1)
+
+
 def decide(
     probes: CodeLike,
     gallery: CodeLike | Weights,
     spikes: int | None = None,
     *,
+    margin: float | None = None,
+    stopping: Stopping | None = None,
     owners: ArrayLike | None = None,
     lam: float | None = None,
 ) -> Decisions:
-    """Decide as the circuit does, after ``spikes`` per node or all, at one spike a millisecond.
+    """Decide as `Circuit` does with one spike a millisecond, after at most ``spikes`` per node.
 
-    ``owners`` numbers the person behind each gallery neuron; neurons of `NOBODY` never win.
+    ``stopping`` decides earlier or leaves a probe `UNDECIDED`; ``margin=m`` is short for
+    ``stopping=Adaptive(m)``. ``owners`` numbers the person behind each gallery neuron, and a
+    neuron of `NOBODY` never wins.
     """
-    if not isinstance(gallery, Weights):
-        gallery = as_code(gallery, lam)
-    layout = gallery.layout if isinstance(gallery, Weights) else Layout.of(gallery)
-    probes = layout.code(probes, spikes, lam)
-    scores = activity(probes, gallery)
-    winners = leaders(scores, as_owners(owners, scores.shape[1]) >= 0)
+    probes, gallery = _paired(probes, gallery, lam, spikes)
+    owners, stopping = as_owners(owners, _size(gallery)), as_stopping(stopping, margin)
     sent = np.hstack([(part.weights > 0) * part.order.shape[2] for part in probes])
-    most = sent.max(axis=1)
-    return Decisions(scores, winners, most, sent.sum(axis=1), np.maximum(most - 1.0, 0))
+    if stopping is None:
+        scores, steps = activity(probes, gallery), sent.max(axis=1)
+        winners = leaders(scores, owners >= 0)
+    else:
+        scores, steps = np.zeros((len(sent), len(owners))), np.zeros(len(sent), int)
+        waiting = np.arange(len(sent))
+        for k, membranes in enumerate(iter_activity(probes, gallery), 1):
+            scores[waiting], steps[waiting] = membranes[waiting], k
+            waiting = waiting[~stopping.fires(membranes[waiting], k, owners)]
+            if not len(waiting):
+                break
+        winners = leaders(scores, owners >= 0)
+        winners[waiting], steps[waiting] = UNDECIDED, sent[waiting].max(axis=1)
+    sent = np.minimum(sent, steps[:, None])
+    latency = np.maximum(steps - 1.0, 0)
+    return Decisions(scores, winners, sent.max(axis=1), sent.sum(axis=1), latency)
 
 
 def normaliser(probe_weights: np.ndarray, gallery_weights: np.ndarray) -> np.ndarray:
@@ -116,12 +141,26 @@ def check_samples(count: float, remedy: str) -> None:
         raise SpikefaceError(f"{count:,.0f} samples pass the limit of {MAX_SAMPLES:,}; {remedy}")
 
 
-def _paired(probes: CodeLike, gallery: CodeLike, lam: float | None) -> tuple[Code, Code]:
+def _paired(
+    probes: CodeLike, gallery: CodeLike | Weights, lam: float | None, spikes: int | None = None
+) -> tuple[Code, Code | Weights]:
+    if isinstance(gallery, Weights):
+        return gallery.layout.code(probes, spikes, lam), gallery
     gallery = as_code(gallery, lam)
-    probes = Layout.of(gallery).code(probes, lam=lam)
+    probes = Layout.of(gallery).code(probes, spikes, lam)
     if [part.nodes for part in probes] != [part.nodes for part in gallery]:
         raise SpikefaceError("probes and gallery must split their nodes into the same populations")
     return probes, gallery
+
+
+def _size(gallery: Code | Weights) -> int:
+    return len(gallery.node_weights if isinstance(gallery, Weights) else gallery[0].weights)
+
+
+def _scale(probes: Code, gallery: Code | Weights) -> np.ndarray:
+    rows = gallery.distinct_node_weights if isinstance(gallery, Weights) else node_weights(gallery)
+    scale = normaliser(node_weights(probes), rows)
+    return np.broadcast_to(scale, (len(scale), _size(gallery)))
 
 
 def _node_blocks(probes: Code, gallery: Code) -> Iterator[tuple[Population, Population]]:
@@ -132,23 +171,60 @@ def _node_blocks(probes: Code, gallery: Code) -> Iterator[tuple[Population, Popu
             yield probe.take(slice(None), nodes), enrolled.take(slice(None), nodes)
 
 
+def _gains(population: Population, dtype: DTypeLike) -> np.ndarray:
+    """Gains whose products would be subnormal are 0: they change no sum, and are very slow."""
+    gains = population.gains.astype(dtype)
+    return gains * (gains > 1e4 * np.sqrt(np.finfo(gains.dtype).tiny))
+
+
 def _spread(block: Population, dtype: DTypeLike) -> np.ndarray:
     """Node weight times gain: (image, model neuron)."""
-    values = block.spread((block.weights[..., None] * block.gains).astype(dtype))
+    from . import kernels
+
+    values = np.empty((*block.weights.shape, block.size), dtype)
+    order, weights = np.ascontiguousarray(block.order), block.weights.astype(dtype, order="C")
+    kernels.spread(order, weights, _gains(block, dtype), values)
     return values.reshape(len(values), block.nodes * block.size)
 
 
-def _volleys(probe: Population, positions: slice = slice(None)) -> sparse.csr_array:
-    """The same as `_spread` for some positions only, and sparse."""
-    neurons = probe.order[:, :, positions] + probe.size * np.arange(probe.nodes)[:, None]
-    values = probe.weights[..., None] * probe.gains[positions]
-    starts = np.arange(len(neurons) + 1) * neurons.shape[1] * neurons.shape[2]
-    shape = (len(neurons), probe.nodes * probe.size)
-    return sparse.csr_array((values.ravel(), neurons.ravel(), starts), shape)
+def _sent(probe: Population, positions: slice, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray]:
+    """The models that fire at some positions, and with what gain: (probe, node, position)."""
+    gains = probe.weights[..., None] * _gains(probe, dtype)[positions]
+    return np.ascontiguousarray(probe.order[:, :, positions]), gains.astype(dtype, order="C")
 
 
-def _gathered(probes: Code, gallery: Weights) -> np.ndarray:
-    """Read only the synapses of the model neurons that spiked."""
-    volleys = sparse.hstack([_volleys(part) for part in probes], format="csr")
-    total = (volleys @ gallery.matrix).toarray()
-    return total * normaliser(node_weights(probes), gallery.node_weights)
+def _gather(probes: Code, gallery: Weights, positions: slice, total: np.ndarray) -> None:
+    """Add to ``total``, reading only the synapses of the model neurons that fire."""
+    from . import kernels
+
+    matrix, first = gallery.matrix, 0
+    for probe in probes:
+        order, gains = _sent(probe, positions, total.dtype)
+        rows = first + probe.size * np.arange(probe.nodes)[:, None] + order
+        shape = (len(rows), probe.nodes * rows.shape[2])
+        csr = (matrix.indptr, matrix.indices, matrix.data)
+        kernels.add_rows(rows.reshape(shape), gains.reshape(shape), *csr, total)
+        first += probe.nodes * probe.size
+
+
+def _volleys(probes: Code, gallery: Code | Weights, like: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield what each position adds to the membranes, which are shaped and typed ``like`` this."""
+    from . import kernels
+
+    start, length = 0, longest_list(probes)
+    while start < length:
+        # Chunks start small, so that a caller who stops early pays for little.
+        count = min(length - start, 8 + 3 * start, max(1, _HELD // max(1, like.size)))
+        volleys = np.zeros((count, *like.shape), like.dtype)
+        if isinstance(gallery, Weights):
+            for position, volley in enumerate(volleys, start):
+                _gather(probes, gallery, slice(position, position + 1), volley)
+                yield volley
+        else:
+            for probe, enrolled in _node_blocks(probes, gallery):
+                order, gains = _sent(probe, slice(start, start + count), like.dtype)
+                dense = np.ascontiguousarray(_spread(enrolled, like.dtype).T)
+                shape = (probe.nodes, probe.size, like.shape[1])
+                kernels.add_volleys(order, gains / probe.size, dense.reshape(shape), volleys)
+            yield from volleys
+        start += count

@@ -58,6 +58,11 @@ class Population:
     def __post_init__(self) -> None:
         if not 0 < self.lam < math.inf:
             raise SpikefaceError(f"lam (λ) must be positive and finite, not {self.lam}")
+        order = self.order
+        if order.ndim != 3 or order.dtype.kind not in "iu" or 0 in order.shape[1:]:
+            raise SpikefaceError(
+                f"order must be integers shaped (image, node, position), not {order.shape}"
+            )
         if self.weights.shape != self.order.shape[:2]:
             raise SpikefaceError(
                 f"weights must be shaped (image, node) = {self.order.shape[:2]}, "
@@ -87,6 +92,12 @@ class Population:
     def gains(self) -> np.ndarray:
         """``exp(-position/λ)`` for each position in the lists."""
         return np.exp(-np.arange(self.order.shape[2]) / self.lam)
+
+    def check_order(self) -> None:
+        """Refuse lists that name a model neuron which does not exist."""
+        lowest = self.order.min(initial=0) if self.order.dtype.kind == "i" else 0
+        if lowest < 0 or self.order.max(initial=0) >= self.size:
+            raise SpikefaceError(f"order must hold model neurons from 0 to {self.size - 1}")
 
     def spread(self, by_position: np.ndarray) -> np.ndarray:
         """Give each model neuron its position's value, 0 if unlisted: (image, node, model)."""
@@ -122,15 +133,12 @@ CodeLike = ArrayLike | Population | Sequence[Population]
 
 def as_code(source: CodeLike, lam: float | None = None) -> Code:
     """Accept populations as they are, and rank a bare (image, node, model) array with ``lam``."""
-    if _is_ranked(source):
-        return (source,) if isinstance(source, Population) else tuple(source)  # type: ignore[arg-type]
+    if isinstance(source, Population):
+        return (source,)
+    if isinstance(source, list | tuple) and source and isinstance(source[0], Population):
+        return tuple(source)
     lam = DEFAULT_LAMBDA if lam is None else lam
     return (Population.from_similarities(np.asarray(source), lam),)
-
-
-def _is_ranked(source: CodeLike) -> bool:
-    first = source[0] if isinstance(source, list | tuple) and source else source
-    return isinstance(first, Population)
 
 
 def node_weights(code: Code) -> np.ndarray:
@@ -162,9 +170,15 @@ class Layout:
 
     @classmethod
     def of(cls, code: Code) -> "Layout":
+        for population in code:
+            population.check_order()  # compiled loops index with it unchecked
         nodes = [population.nodes for population in code]
         sizes, lams = zip(*((population.size, population.lam) for population in code), strict=True)
         return cls(np.repeat(sizes, nodes), np.repeat(lams, nodes))
+
+    @property
+    def neurons(self) -> int:
+        return int(self.sizes.sum())
 
     @property
     def starts(self) -> np.ndarray:

@@ -1,12 +1,17 @@
 """A gallery as synapses: equation 7, indexed by the model neuron that feeds them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from .ranks import CodeLike, Layout, as_code, node_weights
+from ..errors import SpikefaceError
+from .ranks import Code, CodeLike, Layout, Population, as_code, node_weights
+
+MAX_WEIGHTS = 500_000_000
+_CHUNK = 1 << 22  # list entries converted at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +32,74 @@ class Weights:
 
     @classmethod
     def from_gallery(
-        cls, gallery: CodeLike, lam: float | None = None, dtype: DTypeLike = np.float64
+        cls,
+        gallery: CodeLike,
+        lam: float | None = None,
+        dtype: DTypeLike = np.float64,
+        sources: np.ndarray | None = None,
     ) -> "Weights":
         """One synapse for each listed model neuron of each node that has weight.
+
+        ``sources`` is a mask of the model neurons to connect, by default all.
 
         >>> Weights.from_gallery([[[0.1, 0.9]]], lam=1).matrix.toarray().round(3).tolist()
         [[0.184], [0.5]]
         """
         code = as_code(gallery, lam)
-        parts = []
-        for population in code:
-            images, nodes, length = population.order.shape
-            index = sparse.get_index_dtype(
-                maxval=max(population.order.size, nodes * population.size)
+        layout, weights = Layout.of(code), node_weights(code)
+        sources = np.ones(layout.neurons, bool) if sources is None else sources
+        if (count := fan_in(code, sources).sum()) > MAX_WEIGHTS:
+            raise SpikefaceError(
+                f"the gallery's {count:,} synapses pass the limit of {MAX_WEIGHTS:,}; "
+                "prune its lists, or take it in parts"
             )
-            image, node = np.nonzero(population.weights)
-            neurons = population.order[image, node].astype(index)
-            neurons += (node * population.size).astype(index)[:, None]
-            values = np.outer(
-                population.weights[image, node].astype(dtype),
-                (population.gains / population.size).astype(dtype),
-            )
-            starts = (np.searchsorted(image, np.arange(images + 1)) * length).astype(index)
-            shape = (nodes * population.size, images)
-            parts.append(sparse.csc_array((values.ravel(), neurons.ravel(), starts), shape).tocsr())
+        masks = np.split(sources, np.cumsum([part.nodes * part.size for part in code]))
+        parts = [_synapses(*pair, dtype) for pair in zip(code, masks, strict=False)]
         matrix = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
-        return cls(matrix, node_weights(code), Layout.of(code))
+        return cls(matrix, weights, layout)
 
-    def take(self, images: slice) -> "Weights":
-        """The synapses onto some of the gallery neurons."""
-        return replace(self, matrix=self.matrix[:, images], node_weights=self.node_weights[images])
+    @property
+    def fan_out(self) -> np.ndarray:
+        """The number of synapses that each model neuron makes."""
+        return np.diff(self.matrix.indptr)
+
+    @cached_property
+    def distinct_node_weights(self) -> np.ndarray:
+        """``node_weights``, as a single row if all images have the same."""
+        first = self.node_weights[:1]
+        return first if (self.node_weights == first).all() else self.node_weights
+
+    def take(self, images: slice, sources: np.ndarray) -> "Weights":
+        """The synapses onto some gallery neurons from a mask of model neurons."""
+        rows = (self.matrix if sources.all() else self.matrix[sources])[:, images]
+        starts = rows.indptr[np.append(0, np.cumsum(sources))]
+        matrix = sparse.csr_array((rows.data, rows.indices, starts), (len(sources), rows.shape[1]))
+        return replace(self, matrix=matrix, node_weights=self.node_weights[images])
+
+
+def fan_in(gallery: Code | Weights, sources: np.ndarray) -> np.ndarray:
+    """At most how many synapses each gallery neuron has from a mask of model neurons."""
+    if isinstance(gallery, Weights):
+        return sources.astype(np.int64) @ gallery.matrix.astype(bool)
+    active = np.add.reduceat(sources, Layout.of(gallery).starts, dtype=np.int64)
+    lengths = np.concatenate([np.full(part.nodes, part.order.shape[2]) for part in gallery])
+    return (node_weights(gallery) > 0) @ np.minimum(active, lengths)
+
+
+def _synapses(population: Population, sources: np.ndarray, dtype: DTypeLike) -> sparse.csr_array:
+    images, nodes, length = population.order.shape
+    offsets = population.size * np.arange(nodes, dtype=np.int32)[:, None]
+    gains = (population.gains / population.size).astype(dtype)
+    step = max(1, _CHUNK // (nodes * length))
+    columns = []
+    for start in range(0, max(images, 1), step):
+        part = population.take(slice(start, start + step))
+        neurons = part.order.astype(np.int32) + offsets
+        present = sources.take(neurons) & (part.weights > 0)[..., None]
+        values = (part.weights.astype(dtype)[..., None] * gains)[present]
+        starts = np.append(0, np.count_nonzero(present, axis=(1, 2)).cumsum()).astype(np.int32)
+        shape = (len(sources), len(neurons))
+        columns.append(sparse.csc_array((values, neurons[present], starts), shape))
+    joined = columns[0] if len(columns) == 1 else sparse.hstack(columns, format="csc")
+    del columns
+    return joined.tocsr()

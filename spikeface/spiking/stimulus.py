@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from brian2 import Quantity, have_same_dimensions, ms
+from numpy.typing import ArrayLike
 
 from ..coding.closed_form import longest_list
 from ..coding.ranks import CodeLike, Layout, as_code, check_spikes, node_weights
 from ..errors import SpikefaceError
 
 STEP = 1 * ms
+FINE = 10  # time steps per rank where spikes fall between the ranks
+_ROUNDING = 1e-6
 
 
 def in_ms(time: Quantity, name: str, zero: bool = False) -> float:
@@ -21,6 +24,13 @@ def in_ms(time: Quantity, name: str, zero: bool = False) -> float:
     if not (0 < value < np.inf or (zero and value == 0)):
         raise SpikefaceError(f"{name} must be {'0 or ' * zero}positive and finite, not {time}")
     return value
+
+
+def time_step(step_ms: float, *times_ms: ArrayLike) -> float:
+    """The step between ranks if all the times are multiples of it, or else a finer one."""
+    ranks = (np.divide(times, step_ms) for times in times_ms)
+    regular = all((np.abs(rank - np.rint(rank)) < _ROUNDING).all() for rank in ranks)
+    return step_ms if regular else step_ms / FINE
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +84,17 @@ class Stimulus:
         times = np.repeat(np.tile(np.arange(length) * step_ms, len(weights)), counts.ravel())
         return cls(trials, neurons[fires], times, weights, layout, step_ms, (length - 1) * step_ms)
 
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.times_ms).all():
+            raise SpikefaceError("times_ms must be finite; leave out the spikes that never come")
+
     def __len__(self) -> int:
         return len(self.node_weights)
+
+    @property
+    def span_ms(self) -> tuple[float, float]:
+        """When the trials start and end."""
+        return self.times_ms.min(initial=0), self.times_ms.max(initial=self.end_ms)
 
     @property
     def lists(self) -> np.ndarray:
@@ -92,13 +111,19 @@ class Stimulus:
         trials, neurons, times = self.trials[spikes], self.neurons[spikes], self.times_ms[spikes]
         return replace(self, trials=trials, neurons=neurons, times_ms=times)
 
+    def until(self, times_ms: ArrayLike) -> "Stimulus":
+        """Keep the spikes up to and including one time, or one time per probe."""
+        limits = np.broadcast_to(times_ms, len(self))
+        return self.keep(self.times_ms <= limits[self.trials] + _ROUNDING)
+
     def take(self, probes: Any) -> "Stimulus":
-        """Select probes by a slice or by distinct indices."""
+        """Select probes by a slice or by distinct indices. The trials keep their length."""
         weights = self.node_weights[probes]
         numbers = np.full(len(self), -1, np.int32)
         numbers[probes] = np.arange(len(weights))
         trials = numbers[self.trials]
-        return replace(self, trials=trials, node_weights=weights).keep(trials >= 0)
+        taken = replace(self, trials=trials, node_weights=weights, end_ms=self.span_ms[1])
+        return taken.keep(trials >= 0)
 
     def first(self, spikes: int) -> "Stimulus":
         """Keep the ``spikes`` earliest spikes of each node; the trials end with the last."""

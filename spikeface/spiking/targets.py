@@ -21,7 +21,8 @@ from platformdirs import user_cache_path
 from ..errors import SpikefaceError
 
 TARGETS = ("numpy", "cython", "standalone")
-_WORTH_COMPILING = 1e8  # synaptic events: a few seconds on the numpy target
+_WORTH_COMPILING = 5e7  # synaptic events: about a second on the numpy target
+_EVENTS_PER_STEP = 2000  # what an idle time step costs there
 
 
 def has_compiler() -> bool:
@@ -38,9 +39,10 @@ def check_target(target: str | None) -> None:
         raise SpikefaceError(f"target {target!r} needs a C++ compiler; install one, or use 'numpy'")
 
 
-def choose_target(probes: int, events: float) -> str:
+def choose_target(probes: int, events: float, steps: float) -> str:
     """Compile for a large batch, never for one probe."""
-    return "cython" if probes > 1 and events > _WORTH_COMPILING and has_compiler() else "numpy"
+    large = probes > 1 and events + steps * _EVENTS_PER_STEP > _WORTH_COMPILING
+    return "cython" if large and has_compiler() else "numpy"
 
 
 def on_runtime_device() -> bool:
@@ -83,11 +85,6 @@ def running(target: str, seed: int | None = None) -> Iterator[None]:
             if on_runtime_device():
                 stack.callback(device.set_random_state, device.get_random_state())
             device.seed(seed)
-        # Each run starts with a full garbage collection, which skips frozen objects.
-        # Python freezes a few hundred itself; more than that are the user's, and stay frozen.
-        if gc.get_freeze_count() < 1000:
-            gc.freeze()
-            stack.callback(gc.unfreeze)
         yield
 
 
@@ -111,3 +108,18 @@ def device_for(target: str | None) -> Iterator[None]:
             brian2.set_device("runtime")
         stack.callback(reset_device)
         yield
+
+
+@contextmanager
+def own_garbage() -> Iterator[None]:
+    """Let garbage collections see only the objects made inside, and end with one.
+
+    Every `Network.run` starts with a full collection, which otherwise takes longer than a probe.
+    """
+    with ExitStack() as stack:
+        # Python freezes a few hundred objects itself; more are the user's, and stay frozen.
+        if gc.get_freeze_count() < 1000:
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+        yield
+        gc.collect()  # Brian2's objects hold their arrays in cycles
