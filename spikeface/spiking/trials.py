@@ -122,15 +122,10 @@ class Trials:
         """Add ``fan_out`` synapses from each model neuron in turn, which see their node's gain."""
         layout = self.source.layout
         i = np.repeat(np.arange(layout.neurons, dtype=np.int32), fan_out)
-        # Delivery is bound by memory, so the index is as narrow as it can be.
-        index = np.int16 if len(layout.sizes) <= np.iinfo(np.int16).max else np.int32
-        options = {
-            "model": f"{model}\nnode : integer (constant)\ngain : 1 (linked)",
-            "dtype": {"node": index, "w": np.float64},
-        }
-        synapses = self.connect(name, self.model_neurons, target, i, j, on_pre=on_pre, **options)
+        model += "\nnode : integer (constant)\ngain : 1 (linked)"
+        synapses = self.connect(name, self.model_neurons, target, i, j, model=model, on_pre=on_pre)
         if len(i):
-            synapses.node = np.repeat(layout.node_of.astype(index), fan_out)
+            synapses.node = np.repeat(layout.node_of, fan_out)
         synapses.gain = brian2.linked_var(self.inhibition, "gain", index="node")
         return synapses
 
