@@ -1,1 +1,16 @@
+from . import coding as coding
+from . import datasets as datasets
+from . import ebgm as ebgm
+from . import evaluation as evaluation
+from . import plotting as plotting
+from . import recognition as recognition
+from . import spiking as spiking
+from .datasets import read_dataset as read_dataset
+from .datasets import render_dataset as render_dataset
+from .errors import NoFaceError as NoFaceError
 from .errors import SpikefaceError as SpikefaceError
+from .evaluation import evaluate as evaluate
+from .recognition import Gallery as Gallery
+from .recognition import Model as Model
+from .recognition import train as train
+from .spiking import Circuit as Circuit

@@ -1,12 +1,13 @@
 """Atomic writes, and versioned files of plain arrays."""
 
+import glob
 import json
 import os
 import secrets
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +17,7 @@ from .errors import SpikefaceError
 
 PathLike = str | os.PathLike[str]
 FORMAT_VERSION = 1
-_DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, RuntimeError, OSError)
+_DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError, OSError)
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a binary file that replaces ``path`` only once it is whole and on disk."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
-    try:
+    with _write_errors_named(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
@@ -36,8 +37,20 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise SpikefaceError(f"{path}: cannot be written: {error.strerror}") from error
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Be the only one to change ``path``, and clear away the drafts of writers that were killed."""
+    from filelock import FileLock
+
+    target = Path(path).resolve()
+    with ExitStack() as stack:
+        with _write_errors_named(path):
+            stack.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
+            for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.part"):
+                draft.unlink()
+        yield
 
 
 def save_arrays(
@@ -73,18 +86,32 @@ def _open_archive(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], A
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise SpikefaceError(f"{path}: cannot be read: {error.strerror}") from error
+    with damage_named(path, kind), file, np.lib.npyio.NpzFile(file) as archive:
+        header = json.loads(archive["header"].tobytes())
+        if header["format"] != f"spikeface {kind}":
+            raise SpikefaceError(f"{path}: is a {header['format']}, not a {kind}")
+        if header["version"] > FORMAT_VERSION:
+            raise SpikefaceError(
+                f"{path}: has format version {header['version']}, newer than this "
+                f"spikeface reads ({FORMAT_VERSION}); upgrade spikeface"
+            )
+        yield header, archive
+
+
+@contextmanager
+def damage_named(path: PathLike, kind: str) -> Iterator[None]:
+    """Turn whatever a file's missing or garbled parts raise into one clear error."""
     try:
-        with file, np.lib.npyio.NpzFile(file) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if header["format"] != f"spikeface {kind}":
-                raise SpikefaceError(f"{path}: is a {header['format']}, not a {kind}")
-            if header["version"] > FORMAT_VERSION:
-                raise SpikefaceError(
-                    f"{path}: has format version {header['version']}, newer than this "
-                    f"spikeface reads ({FORMAT_VERSION}); upgrade spikeface"
-                )
-            yield header, archive
+        yield
     except SpikefaceError:
         raise
     except _DAMAGE as error:
         raise SpikefaceError(f"{path}: is damaged, or is not a spikeface {kind}") from error
+
+
+@contextmanager
+def _write_errors_named(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SpikefaceError(f"{path}: cannot be written: {error.strerror or error}") from error

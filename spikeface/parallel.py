@@ -1,13 +1,10 @@
 """Work on many items at once, with a progress bar on standard error."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from joblib import Parallel, delayed
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import track
-from threadpoolctl import threadpool_limits
+from .errors import SpikefaceError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,13 +18,36 @@ def parallel_map(
     Threads suffice because the heavy calls release the interpreter lock. A ``label`` shows a
     progress bar.
     """
-    run = Parallel(jobs if len(items) > 1 else 1, prefer="threads", return_as="generator")
+    if jobs == 0:
+        raise SpikefaceError("jobs must be at least 1, or -1 for one per core")
+    if len(items) < 2:
+        yield from map(function, items)
+        return
+    from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
+
+    run = Parallel(jobs, require="sharedmem", return_as="generator")
     with threadpool_limits(1, "blas"):
         yield from progress(run(delayed(function)(item) for item in items), len(items), label)
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
+def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     """Show a bar while ``items`` are consumed, if there is a label and more than one item."""
     if not label or total < 2:
-        return items
-    return track(items, f"{escape(label):<28}", total, console=Console(stderr=True))
+        yield from items
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    # Results that go to a pipe must not be drawn above the bar instead.
+    with Progress(console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total, description=f"{escape(label):<24}")
+
+
+def attempt(work: Callable[[], Result]) -> Result | SpikefaceError:
+    """The result, or the error that the user can put right, so that a batch can go on."""
+    try:
+        return work()
+    except SpikefaceError as error:
+        return type(error)(str(error))  # without the traceback, which holds the image

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..errors import SpikefaceError
+
 Landmarks = Mapping[str, tuple[float, float]]
 """Node name → (x, y) in pixels of the upright image; (0, 0) is the top-left pixel's centre."""
 
@@ -33,6 +35,12 @@ class Dataset:
     @property
     def labelled_subjects(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(p.subject for p in self.photos if p.path in self.landmarks))
+
+    def check_situation(self, situation: str) -> None:
+        if situation not in (situations := self.situations):
+            raise SpikefaceError(
+                f"the data set has no situation '{situation}'; it has {', '.join(situations)}"
+            )
 
     def select(
         self, subjects: Collection[str] | None = None, situations: Collection[str] | None = None

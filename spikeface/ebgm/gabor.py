@@ -36,7 +36,7 @@ class Pyramid:
     """A grey image at octaves of its size, each made when first needed."""
 
     def __init__(self, image: ArrayLike) -> None:
-        self._octaves = {0: np.ascontiguousarray(image, np.float32)}
+        self._octaves: dict[int, np.ndarray] = {0: np.ascontiguousarray(image, np.float32)}
         self.shape = self._octaves[0].shape
 
     def octave(self, index: int) -> np.ndarray:

@@ -60,7 +60,7 @@ def _consult_bunch(
 def _relax(bunch: Bunch, wanted: np.ndarray, pull: np.ndarray) -> np.ndarray:
     """The offsets at which the nodes' ``pull`` (xx, xy, yy) balances the graph's stiffness."""
     nodes = np.arange(len(wanted))
-    springs = np.zeros((len(nodes), 2, len(nodes), 2))
-    springs[nodes, :, nodes, :] = pull[[0, 1, 1, 2]].T.reshape(-1, 2, 2)
-    springs = springs.reshape(bunch.stiffness.shape)
+    blocks = np.zeros((len(nodes), 2, len(nodes), 2))
+    blocks[nodes, :, nodes, :] = pull[[0, 1, 1, 2]].T.reshape(-1, 2, 2)
+    springs = blocks.reshape(bunch.stiffness.shape)
     return np.linalg.solve(bunch.stiffness + springs, springs @ wanted.view(float)).view(complex)

@@ -1,1 +1,15 @@
+from .metrics import cmc as cmc
+from .metrics import equal_error_rate as equal_error_rate
+from .metrics import roc as roc
+from .metrics import split_scores as split_scores
+from .metrics import true_ranks as true_ranks
+from .protocol import Partition as Partition
+from .protocol import Probes as Probes
+from .protocol import Protocol as Protocol
+from .protocol import Split as Split
+from .rates import Evaluation as Evaluation
+from .rates import evaluate as evaluate
+from .rates import score_probes as score_probes
+from .report import mean_curves as mean_curves
+from .report import save_report as save_report
 from .sweeps import sweep as sweep

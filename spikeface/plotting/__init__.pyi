@@ -5,7 +5,12 @@ from .activity import plot_weights as plot_weights
 from .graphs import plot_contact_sheet as plot_contact_sheet
 from .graphs import plot_evidence as plot_evidence
 from .graphs import plot_graph as plot_graph
+from .graphs import save_contact_sheet as save_contact_sheet
 from .labelling import label_dataset as label_dataset
+from .rates import plot_cmc as plot_cmc
+from .rates import plot_rates as plot_rates
+from .rates import plot_roc as plot_roc
+from .rates import plot_situations as plot_situations
 from .style import check_figure_path as check_figure_path
 from .style import save_figure as save_figure
 from .trial import animate_trial as animate_trial

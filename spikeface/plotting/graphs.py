@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -12,8 +13,11 @@ from matplotlib.figure import Figure
 from scipy.spatial import Delaunay, QhullError
 
 from ..datasets.dataset import Landmarks
+from ..datasets.images import read_image
 from ..errors import SpikefaceError
-from .style import INK, VERMILION, YELLOW, axes_or_new, literal, shorten
+from ..files import PathLike
+from ..parallel import attempt
+from .style import INK, VERMILION, YELLOW, axes_or_new, literal, save_figure, shorten
 
 _MARGIN = 1.4  # a crop's side, relative to its graph
 _TILE, _GAP, _CAPTION = 200, 6, 26  # a contact sheet's measures, in pixels at 150 dpi
@@ -104,6 +108,17 @@ def plot_contact_sheet(
     size = 0.6 * zoom * _node_size(max(nodes, key=len))
     _draw_graph(ax, np.concatenate(nodes), np.concatenate(edges), size)
     return figure
+
+
+def save_contact_sheet(graphs: Mapping[Path, Landmarks], path: PathLike) -> None:
+    """Read each photograph in turn, and save a `plot_contact_sheet` of them all."""
+
+    def face(file: Path) -> tuple[str, np.ndarray | None, Landmarks]:
+        image = attempt(lambda: read_image(file))
+        readable = None if isinstance(image, SpikefaceError) else image
+        return f"{file.parent.name}/{file.name}", readable, graphs[file]
+
+    save_figure(plot_contact_sheet(map(face, graphs)), path)
 
 
 def face_box(image: np.ndarray, points: np.ndarray) -> tuple[float, float, float]:

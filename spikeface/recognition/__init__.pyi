@@ -1,0 +1,16 @@
+from .database import Database as Database
+from .extraction import Face as Face
+from .extraction import Faces as Faces
+from .gallery import Gallery as Gallery
+from .identification import Identification as Identification
+from .identification import Readout as Readout
+from .identification import Recogniser as Recogniser
+from .methods import METHODS as METHODS
+from .methods import Comparison as Comparison
+from .model import Model as Model
+from .presets import DEFAULT as DEFAULT
+from .presets import PAPER as PAPER
+from .presets import Preset as Preset
+from .presets import Transfer as Transfer
+from .training import train as train
+from .verification import Verification as Verification

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# With DATASET set, `demo` and `reproduce` run on those photographs instead of rendered heads.
+DATASET ?=
+
+.PHONY: demo test test-full lint reproduce benchmark
+
+demo: .venv/installed
+	$(BIN)/spikeface demo $(if $(DATASET),"$(DATASET)")
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 2
+
+test-full: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 -m ""
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reproduce: .venv/installed
+	$(BIN)/python experiments/reproduce.py $(if $(DATASET),"$(DATASET)")
+
+benchmark: .venv/installed-peers
+	$(BIN)/python experiments/benchmark.py $(if $(DATASET),"$(DATASET)")
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@

@@ -1,0 +1,49 @@
+"""The command line: parse, call the library, print. The library loads on first use."""
+
+import logging
+import sys
+import warnings
+
+import typer
+
+from ..errors import SpikefaceError
+from . import dataset, demo, evaluation, gallery, recognition, training
+from .output import Notices, say
+
+app = typer.Typer(
+    help="Recognise faces across pose and lighting with rank-coded spikes.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
+for command in (
+    demo.demo,
+    training.train,
+    gallery.enroll,
+    recognition.identify,
+    recognition.verify,
+    training.landmarks,
+    evaluation.evaluate,
+    training.label,
+):
+    app.command()(command)
+app.add_typer(gallery.app, name="gallery")
+app.add_typer(dataset.app, name="dataset")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    log = logging.getLogger("spikeface")
+    log.handlers, log.propagate = [Notices()], False
+    log.setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", "Image size")  # our own limit on pixels follows at once
+    try:
+        app(prog_name="spikeface")
+    except (SpikefaceError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: out of memory; try fewer --jobs, smaller images or a smaller gallery")
+        sys.exit(1)

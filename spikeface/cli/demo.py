@@ -1,0 +1,73 @@
+"""``demo``: the whole job, from photographs to the trial figure."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import spikeface
+
+from . import options
+from .output import print_table, say
+from .recognition import save_trial
+
+_RENDERED = 80
+_MOST_PEOPLE = 60  # on either side of the split
+_METHODS = {"thorpe": "spikes (Brian2)", "direct": "direct jets", "centred-direct": "centred jets"}
+
+
+def demo(
+    dataset: Annotated[
+        Path | None, Argument(help="Photographs; by default, rendered heads.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to save.")] = Path("spikeface-demo"),
+    preset: options.PresetName = "default",
+    aligned: options.Aligned = False,
+    subjects: options.Subjects = None,
+    only_situation: options.OnlySituation = None,
+    jobs: options.Jobs = -1,
+) -> None:
+    """Train on half the people, enrol the rest from one view, and identify their other views."""
+    if dataset is None:
+        spikeface.render_dataset(out / "heads", _RENDERED, jobs=jobs)
+    data = options.selected(dataset or out / "heads", subjects, only_situation)
+    everyone = list(dict.fromkeys(data.labelled_subjects + data.subjects))
+    count = min(len(everyone) // 2, _MOST_PEOPLE)
+    teachers, tested = everyone[:count], everyone[count:][:_MOST_PEOPLE]
+
+    model = spikeface.train(data.select(teachers), preset, aligned=aligned, jobs=jobs)
+    home = model.database.nodes.frontal_situation
+    gallery = spikeface.Gallery(model)
+    gallery.enroll(data.select(tested, [home]), jobs=jobs)
+    probes = data.select(tested, set(data.situations) - {home})
+    if not probes.photos:
+        raise spikeface.SpikefaceError("the demo needs people photographed in two situations")
+    paths = [photo.path for photo in probes.photos]
+    faces = list(model.find_each([(path, None) for path in paths], jobs))
+    results = {
+        method: list(
+            gallery.recogniser.identify_each(
+                paths, faces, spikeface.recognition.Readout(method=method)
+            )
+        )
+        for method in _METHODS
+    }
+
+    def accuracy(method: str, situation: str) -> str:
+        pairs = zip(probes.photos, results[method], strict=True)
+        right = [p.subject == r.subject for p, r in pairs if p.situation == situation]
+        return f"{sum(right) / len(right):4.0%}"
+
+    source = "Rendered heads" if dataset is None else "Photographs"
+    say(
+        f"\n{source}: {len(model.database.subjects)} model people, "
+        f"and {len(gallery.people)} others enrolled in {home}"
+    )
+    rows = ([name, *(accuracy(method, name) for method in _METHODS)] for name in probes.situations)
+    print_table(["identified in", *_METHODS.values()], rows)
+    model.save(out / "model.npz")
+    gallery.save(out / "gallery.npz")
+    if shown := next((result for result in results["thorpe"] if result.face), None):
+        save_trial(gallery, shown, out / "trial.png")
+        say(f"\nSaved trial.png, model.npz and gallery.npz in {out}. Next, try:")
+        say(f"  spikeface identify {out / 'gallery.npz'} {shown.path} --adaptive")

@@ -1,0 +1,69 @@
+"""Rank correlations that need no spikes: the 2007 paper's, and Spearman's."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..errors import SpikefaceError
+from .closed_form import normaliser
+from .ranks import CodeLike, Population, as_code, node_weights
+
+_BLOCK = 1 << 21  # values spread out at once
+
+
+def rank_correlation(probes: CodeLike, gallery: CodeLike, dtype: DTypeLike = float) -> np.ndarray:
+    """Equation 3 of 2007 for every (probe, gallery) pair: 1 for equal lists.
+
+    >>> rank_correlation([[[3, 2, 1]]], [[[3, 1, 2]]]).round(5).tolist()
+    [[0.98787]]
+    """
+    return _compare(probes, gallery, "2007", dtype)
+
+
+def spearman(probes: CodeLike, gallery: CodeLike, dtype: DTypeLike = float) -> np.ndarray:
+    """Spearman's coefficient, averaged over nodes: 1 for equal lists, -1 for reversed ones.
+
+    >>> spearman([[[3, 2, 1]]], [[[1, 2, 3]]]).round(5).tolist()
+    [[-1.0]]
+    """
+    return _compare(probes, gallery, "spearman", dtype)
+
+
+def _compare(probes: CodeLike, gallery: CodeLike, kind: str, dtype: DTypeLike) -> np.ndarray:
+    probes, gallery = as_code(probes), as_code(gallery)
+    scale = normaliser(node_weights(probes), node_weights(gallery))
+    total = np.zeros(scale.shape)
+    for pair in zip(probes, gallery, strict=True):
+        size = pair[0].size
+        if any(side.order.shape[2] != size for side in pair):
+            raise SpikefaceError("a rank correlation needs whole lists of one length, not pruned")
+        factors = _factors(kind, size, np.finfo(dtype).eps).astype(dtype)  # type: ignore[arg-type]
+        step = max(1, _BLOCK // (factors.size * max(total.shape)))
+        for start in range(0, pair[0].nodes, step):
+            nodes = slice(start, start + step)
+            left, right = (_embedded(side.take(slice(None), nodes), factors) for side in pair)
+            total += left @ right.T
+    return total * scale
+
+
+def _embedded(block: Population, factors: np.ndarray) -> np.ndarray:
+    values = factors.take(block.spread(np.arange(block.size)), axis=0)
+    values *= block.weights.astype(factors.dtype)[..., None, None]
+    return values.reshape(len(values), -1)
+
+
+@cache
+def _factors(kind: str, size: int, precision: float) -> np.ndarray:
+    """``F`` (rank, term) such that ranks ``a`` and ``b`` contribute ``F[a] · F[b]``.
+
+    ``1/sqrt(a + b + 1)`` needs only a dozen terms, which makes the sum a matrix product.
+    """
+    ranks = np.arange(size)
+    if kind == "spearman":
+        factors = (ranks - ranks.mean())[:, None]
+    else:
+        values, vectors = np.linalg.eigh(1 / np.sqrt(ranks[:, None] + ranks + 1))
+        kept = values > 10 * precision * values[-1]
+        factors = vectors[:, kept] * np.sqrt(values[kept])
+    return factors / (np.linalg.norm(factors) or 1)

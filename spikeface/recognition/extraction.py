@@ -1,0 +1,149 @@
+"""From a photograph to the jets that recognition compares."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..datasets.images import read_image
+from ..ebgm.bunch import Bunch
+from ..ebgm.finding import find_face
+from ..ebgm.gabor import Pyramid
+from ..ebgm.graph import Graph
+from ..ebgm.similarity import normalised
+from ..errors import NoFaceError, SpikefaceError
+from ..files import PathLike
+from .nodes import ALIGNED_SIDE, Nodes
+from .presets import Preset
+
+Image = PathLike | np.ndarray
+"""A file, or grey values shaped (row, column)."""
+
+_BLACK = 0.1  # of the mean brightness, added before the logarithm so that noise stays small
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A photograph as one situation's graph sees it.
+
+    ``jets`` are magnitudes of length 1, shaped (node, component); zeros at nodes it lacks.
+    """
+
+    situation: str
+    graph: Graph
+    jets: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """Many faces' ``situations`` (face,) and ``jets`` (face, node, component)."""
+
+    situations: np.ndarray
+    jets: np.ndarray
+
+    @classmethod
+    def of(cls, faces: Sequence[Face]) -> "Faces":
+        return cls(np.array([f.situation for f in faces], str), np.array([f.jets for f in faces]))
+
+    def __len__(self) -> int:
+        return len(self.situations)
+
+    def __getitem__(self, index: Any) -> "Faces":
+        return Faces(self.situations[index], self.jets[index])
+
+    def __add__(self, other: "Faces") -> "Faces":
+        if not len(self) or not len(other):
+            return other if len(other) else self
+        situations = np.concatenate([self.situations, other.situations])
+        return Faces(situations, np.concatenate([self.jets, other.jets]))
+
+    def by_situation(self) -> dict[str, np.ndarray]:
+        """The indices of each situation's faces."""
+        return {
+            s: np.flatnonzero(self.situations == s) for s in np.unique(self.situations).tolist()
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Extractor:
+    """Finds a face and takes its jets. With no ``bunches``, images are aligned already."""
+
+    preset: Preset
+    bunches: Mapping[str, Bunch]
+    nodes: Nodes
+
+    @classmethod
+    def from_bunches(cls, preset: Preset, bunches: Mapping[str, Bunch]) -> "Extractor":
+        shapes = {situation: bunch.standard for situation, bunch in bunches.items()}
+        nodes = Nodes.lattice(shapes, preset.spacing) if preset.spacing else Nodes.labelled(shapes)
+        return cls(preset, bunches, nodes)
+
+    @property
+    def situations(self) -> tuple[str, ...]:
+        return tuple(self.nodes.blends)
+
+    def check_situation(self, situation: str | None) -> None:
+        if situation is not None and situation not in self.situations:
+            raise SpikefaceError(
+                f"the model has no situation '{situation}'; it has {', '.join(self.situations)}"
+            )
+
+    def extract(self, image: Image, situation: str | None = None) -> list[Face]:
+        """The face as seen by each situation that fits it, or by the given one alone."""
+        self.check_situation(situation)
+        situations = self.situations if situation is None else (situation,)
+        pyramid = read_pyramid(image, self.preset)
+        if self.bunches:
+            graphs = find_face(pyramid, {name: self.bunches[name] for name in situations})
+            faces = [self._face(pyramid, name, graph) for name, graph in graphs.items()]
+        else:
+            face = self._face(pyramid, situations[0], self._grid(*pyramid.shape))
+            faces = [Face(name, face.graph, face.jets) for name in situations if face.jets.any()]
+        if not faces:
+            where = "" if situation is None else f" in situation '{situation}'"
+            raise NoFaceError(f"{image_name(image)}: no face found{where}")
+        return faces
+
+    def _grid(self, height: int, width: int) -> Graph:
+        frame = np.sqrt(height * width) / ALIGNED_SIDE
+        centre = complex(width - 1, height - 1) / 2
+        return Graph(self.nodes.names, centre + frame * self.nodes.positions, frame)
+
+    def _face(self, pyramid: Pyramid, situation: str, graph: Graph) -> Face:
+        present = self.nodes.present[situation]
+        points = self.nodes.blends[situation][present] @ graph.points
+        magnitudes = abs(pyramid.jets(points, graph.frame, self.preset.levels))
+        magnitudes *= magnitudes > 1e-6  # rounding in a blank patch is no texture
+        jets = np.zeros((len(present), magnitudes[0].size), np.float16)
+        jets[present] = normalised(magnitudes**self.preset.exponent).reshape(len(points), -1)
+        return Face(situation, graph, jets)
+
+
+def as_images(images: Image | Iterable[Any]) -> list[Any]:
+    """A list of images, from several or from a single one."""
+    if isinstance(images, np.ndarray):
+        return [images]
+    return [images] if isinstance(images, str | os.PathLike) else list(images)
+
+
+def image_name(image: Image) -> str:
+    return "the image array" if isinstance(image, np.ndarray) else os.fspath(image)
+
+
+def read_pyramid(image: Image, preset: Preset) -> Pyramid:
+    if not isinstance(image, np.ndarray):
+        grey = read_image(image)
+    elif image.ndim == 2 and image.size and np.isfinite(image).all() and image.min() >= 0:
+        grey = image.astype(np.float32)
+    else:
+        raise SpikefaceError(
+            "an image array must hold finite grey values from 0 up, shaped (row, column); "
+            f"this one is shaped {image.shape}"
+        )
+    if preset.logarithm:
+        grey += np.float32(_BLACK * cv2.mean(grey)[0] + 1e-9)
+        np.log(grey, out=grey)
+    return Pyramid(grey)

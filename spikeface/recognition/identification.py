@@ -1,0 +1,238 @@
+"""From faces to names, through Brian2 or the closed form."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..coding.closed_form import decide
+from ..coding.decisions import NOBODY, UNDECIDED, Decisions, leaders
+from ..coding.ranks import DEFAULT_TOLERANCE, Code, check_spikes
+from ..coding.stopping import Adaptive
+from ..errors import SpikefaceError
+from .calibration import adaptive_stopping
+from .database import Database
+from .extraction import Face, Faces, Image, image_name
+from .methods import Comparison, check_methods, pruned
+
+if TYPE_CHECKING:
+    from ..spiking.recording import Recording
+
+ENGINES = ("brian2", "closed-form")
+_BATCH = 512  # probes that share a run
+_FEWEST_RIVALS = 10  # a smaller gallery is filled up with model people to judge a lead by
+
+
+@dataclass(frozen=True)
+class Readout:
+    """How identity is read.
+
+    Attributes
+    ----------
+    engine : "brian2" or "closed-form"
+    spikes : int or None
+        Decide after so many spikes per node; None waits for all.
+    adaptive : bool
+        Decide as soon as the leader is clearly ahead.
+    far : float or None
+        With ``adaptive``, leave all but about this share of strangers undecided.
+    top : int
+        How many candidates to report.
+    tolerance : float
+        The share of the perfect-match score that pruning may cost; 0 switches it off.
+    method : str
+        Anything but "thorpe" is computed without spikes.
+    """
+
+    engine: str = "brian2"
+    spikes: int | None = None
+    adaptive: bool = False
+    far: float | None = None
+    top: int = 5
+    tolerance: float = DEFAULT_TOLERANCE
+    method: str = "thorpe"
+
+    def __post_init__(self) -> None:
+        check_methods([self.method])
+        if self.spikes is not None:
+            check_spikes(self.spikes)
+        stops_early = self.adaptive or self.spikes is not None
+        for wrong, message in (
+            (self.engine not in ENGINES, f"engine must be {' or '.join(ENGINES)}"),
+            (self.top < 1, "top must be at least 1"),
+            (self.adaptive and self.spikes is not None, "give spikes or adaptive, not both"),
+            (self.far is not None and not self.adaptive, "far needs adaptive stopping"),
+            (stops_early and self.method != "thorpe", "only the method thorpe can stop early"),
+        ):
+            if wrong:
+                raise SpikefaceError(message)
+
+
+class Candidate(NamedTuple):
+    subject: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The answer for one image. If it failed, only ``path`` and ``error`` are set.
+
+    ``subject`` is None if the network stayed undecided. ``spikes`` counts per node, and
+    ``latency_ms`` is simulated time.
+    """
+
+    path: str
+    subject: str | None = None
+    score: float | None = None
+    situation: str | None = None
+    spikes: int = 0
+    total_spikes: int = 0
+    latency_ms: float = 0.0
+    candidates: tuple[Candidate, ...] = ()
+    error: str | None = None
+    face: Face | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    """A gallery as rank lists: one neuron for each of the ``faces``, named by ``subjects``."""
+
+    database: Database
+    subjects: tuple[str, ...]
+    faces: Faces
+
+    def __post_init__(self) -> None:
+        if not self.subjects:
+            raise SpikefaceError("the gallery is empty; enrol someone first")
+
+    @cached_property
+    def code(self) -> Code:
+        """The gallery neurons' whole rank lists."""
+        return self.database.gallery_code(self.faces)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The person behind each neuron."""
+        return np.unique(self.subjects, return_inverse=True)[1]
+
+    def encode(self, probes: Faces) -> Code:
+        """The probes' whole rank lists for this gallery."""
+        return self.database.probe_code(probes, self.database.targets(self.faces))
+
+    def identify_each(
+        self, images: Sequence[Image], faces: Iterable[Face | SpikefaceError], readout: Readout
+    ) -> Iterator[Identification]:
+        stream = zip(map(image_name, images), faces, strict=True)
+        while batch := list(islice(stream, _BATCH)):
+            found = [face for _, face in batch if isinstance(face, Face)]
+            answers = iter(self._answers(found, readout) if found else ())
+            for path, face in batch:
+                outcome = next(answers) if isinstance(face, Face) else {"error": str(face)}
+                yield Identification(path, **outcome)
+
+    def decide(self, probes: Faces, readout: Readout) -> Decisions:
+        """One decision per probe, with a score for each gallery image."""
+        if readout.method != "thorpe":
+            scores = Comparison(self.database, probes, self.faces).scores(readout.method)
+            none = np.zeros(len(probes), int)
+            return Decisions(scores, leaders(scores, self.owners >= 0), none, none, none * 0.0)
+        if not readout.adaptive:
+            return run_engine(self.encode(probes), self.code, self.owners, readout)
+        groups = probes.by_situation()
+        decisions = Decisions.concatenate(
+            [
+                run_engine(
+                    self.encode(probes[at]), *self._contest, readout, self.stopping(s, readout)
+                )
+                for s, at in groups.items()
+            ]
+        )
+        order = np.argsort(np.concatenate(list(groups.values())))
+        restored = Decisions(*(column[order] for column in vars(decisions).values()))
+        return replace(restored, scores=restored.scores[:, : len(self.subjects)])
+
+    def record(self, face: Face, readout: Readout) -> "Recording":
+        from ..spiking.circuit import Circuit
+
+        code, owners = self._contest if readout.adaptive else (self.code, self.owners)
+        stopping = self.stopping(face.situation, readout) if readout.adaptive else None
+        circuit = Circuit(pruned(code, readout.tolerance), stopping=stopping, owners=owners)
+        probe = pruned(self.encode(Faces.of([face])), readout.tolerance)
+        subjects = self.subjects + ("(cohort)",) * (len(owners) - len(self.subjects))
+        return circuit.record(
+            probe, readout.spikes, self.database.nodes.names * len(code), subjects
+        )
+
+    def stopping(self, situation: str, readout: Readout) -> Adaptive:
+        """The adaptive rule for probes in this situation, calibrated on the model people."""
+        people = max(self.owners.max() + 1, _FEWEST_RIVALS)
+        settings = (situation, self._main_situation, people, readout.far)
+        return self.database.remember(
+            ("stopping", *settings), lambda: adaptive_stopping(self.database, *settings)
+        )
+
+    def with_cohort(self, situation: str, count: int | None = None) -> tuple[Code, np.ndarray]:
+        """The code and owners with model people added, as neurons that compete but never win."""
+        strangers = np.flatnonzero(~np.isin(self.database.subjects, self.subjects))[:count]
+        cohort = self.database.held_out(situation).take(strangers)
+        targets = self.database.targets(self.faces)
+        code = tuple(
+            replace(
+                part,
+                order=np.concatenate([part.order, cohort.order]),
+                weights=np.vstack(
+                    [part.weights, cohort.weights * (len(targets) == 1 or target == situation)]
+                ),
+            )
+            for part, target in zip(self.code, targets, strict=True)
+        )
+        return code, np.concatenate([self.owners, np.full(len(strangers), NOBODY)])
+
+    @cached_property
+    def _main_situation(self) -> str:
+        groups = self.faces.by_situation()
+        return max(groups, key=lambda situation: len(groups[situation]))
+
+    @cached_property
+    def _contest(self) -> tuple[Code, np.ndarray]:
+        return self.with_cohort(
+            self._main_situation, max(0, _FEWEST_RIVALS - 1 - self.owners.max())
+        )
+
+    def _answers(self, faces: Sequence[Face], readout: Readout) -> Iterator[dict[str, Any]]:
+        decisions = self.decide(Faces.of(faces), readout)
+        for index, (face, scores) in enumerate(zip(faces, decisions.scores, strict=True)):
+            winner = decisions.winners[index]
+            order = np.argsort(-scores, kind="stable")
+            best = order[
+                np.sort(np.unique(self.owners[order], return_index=True)[1])[: readout.top]
+            ]
+            yield {
+                "subject": None if winner == UNDECIDED else self.subjects[winner],
+                "score": float(scores[best[0] if winner == UNDECIDED else winner]),
+                "situation": face.situation,
+                "spikes": int(decisions.spikes[index]),
+                "total_spikes": int(decisions.total_spikes[index]),
+                "latency_ms": float(decisions.latency_ms[index]),
+                "candidates": tuple(Candidate(self.subjects[at], float(scores[at])) for at in best),
+                "face": face,
+            }
+
+
+def run_engine(
+    probes: Code,
+    gallery: Code,
+    owners: np.ndarray,
+    readout: Readout,
+    stopping: Adaptive | None = None,
+) -> Decisions:
+    """Prune both sides alike, and let the chosen engine decide."""
+    probes, gallery = pruned(probes, readout.tolerance), pruned(gallery, readout.tolerance)
+    if readout.engine == "closed-form":
+        return decide(probes, gallery, readout.spikes, stopping=stopping, owners=owners)
+    from ..spiking.circuit import Circuit
+
+    return Circuit(gallery, stopping=stopping, owners=owners).run(probes, readout.spikes)
