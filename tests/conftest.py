@@ -5,6 +5,8 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+import spikeface
+
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,3 +18,39 @@ def london():
     if "SPIKEFACE_DATA" not in os.environ:
         pytest.skip("SPIKEFACE_DATA is not set")
     return Path(os.environ["SPIKEFACE_DATA"]).resolve() / "london"
+
+
+# The fixtures below are shared by all tests, which must not change them or their files.
+
+
+@pytest.fixture(scope="session")
+def heads_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("heads")
+    spikeface.render_dataset(folder, 24, labelled=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def heads(heads_folder):
+    """24 rendered people, of whom the first 6 are labelled. The first situation is frontal."""
+    return spikeface.read_dataset(heads_folder)
+
+
+@pytest.fixture(scope="session")
+def model(heads):
+    """The default preset, trained on the first 12 people."""
+    return spikeface.train(heads.select(heads.subjects[:12]))
+
+
+@pytest.fixture(scope="session")
+def paper_model(heads):
+    """The published method, trained on the first 12 people."""
+    return spikeface.train(heads.select(heads.subjects[:12]), "paper")
+
+
+@pytest.fixture(scope="session")
+def gallery(heads, model):
+    """The last 12 people, enrolled from the front."""
+    gallery = spikeface.Gallery(model)
+    assert not gallery.enroll(heads.select(heads.subjects[12:], heads.situations[:1]))
+    return gallery
