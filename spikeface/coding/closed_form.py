@@ -9,7 +9,7 @@ from ..errors import SpikefaceError
 from .decisions import UNDECIDED, Decisions, as_owners, leaders
 from .ranks import Code, CodeLike, Layout, Population, as_code, node_weights
 from .stopping import Stopping, as_stopping, lead
-from .weights import Weights
+from .weights import Weights, distinct_rows
 
 MAX_SAMPLES = 250_000_000
 """The most membrane values that one call returns or records (2 GB in float64)."""
@@ -126,8 +126,10 @@ def decide(
 
 def normaliser(probe_weights: np.ndarray, gallery_weights: np.ndarray) -> np.ndarray:
     """One over the weight of the nodes that two images share, or 0: (probe, gallery)."""
-    shared = np.asarray(probe_weights @ gallery_weights.T, float)
-    return np.divide(1, shared, out=shared, where=shared > 0)
+    # Unlike BLAS, einsum rounds a probe alike wherever it stands in the batch.
+    shared = np.einsum("pn,gn->pg", probe_weights, distinct_rows(gallery_weights), dtype=float)
+    np.divide(1, shared, out=shared, where=shared > 0)
+    return np.broadcast_to(shared, (len(probe_weights), len(gallery_weights)))
 
 
 def longest_list(code: Code) -> int:

@@ -66,8 +66,7 @@ class Weights:
     @cached_property
     def distinct_node_weights(self) -> np.ndarray:
         """``node_weights``, as a single row if all images have the same."""
-        first = self.node_weights[:1]
-        return first if (self.node_weights == first).all() else self.node_weights
+        return distinct_rows(self.node_weights)
 
     def take(self, images: slice, sources: np.ndarray) -> "Weights":
         """The synapses onto some gallery neurons from a mask of model neurons."""
@@ -75,6 +74,11 @@ class Weights:
         starts = rows.indptr[np.append(0, np.cumsum(sources))]
         matrix = sparse.csr_array((rows.data, rows.indices, starts), (len(sources), rows.shape[1]))
         return replace(self, matrix=matrix, node_weights=self.node_weights[images])
+
+
+def distinct_rows(weights: np.ndarray) -> np.ndarray:
+    """Only the first row if all are the same, which then broadcasts."""
+    return weights[:1] if (weights == weights[:1]).all() else weights
 
 
 def fan_in(gallery: Code | Weights, sources: np.ndarray) -> np.ndarray:

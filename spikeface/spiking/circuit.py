@@ -6,12 +6,12 @@ from itertools import count
 from typing import TypeVar
 
 import numpy as np
-from brian2 import Quantity
-from numpy.typing import ArrayLike
+from brian2 import Quantity, ms
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..coding.closed_form import longest_list
+from ..coding.closed_form import longest_list, normaliser
 from ..coding.decisions import UNDECIDED, Decisions, as_owners
-from ..coding.ranks import Code, CodeLike, Layout, as_code
+from ..coding.ranks import Code, CodeLike, Layout, as_code, node_weights
 from ..coding.stopping import Adaptive, Stopping, as_stopping, competitors
 from ..coding.weights import Weights, fan_in
 from ..errors import SpikefaceError
@@ -19,16 +19,16 @@ from .currents import Currents
 from .parts import Inhibition, Neuron, Shunting
 from .recording import Recording
 from .simulation import Names, Simulation, check_recording
-from .stimulus import FINE, STEP, Stimulus, in_ms, time_step
+from .stimulus import FINE, STEP, RankLists, Stimulus, even_slices, in_ms, time_step
 from .targets import check_target, choose_target, device_for, on_runtime_device, own_garbage
-from .trials import check_synapses
+from .trials import Source, check_synapses
 
 Probes = CodeLike | Stimulus | Currents
 Result = TypeVar("Result")
 
 _BLOCK_SYNAPSES = 24_000_000  # per network
-_BATCH_SPIKES = (4_000_000, 16_000_000)  # per network: more where rebuilding synapses costs more
-_BATCH_SAMPLES = 32_000_000
+_BATCH_SAMPLES = 32_000_000  # membrane values that a network holds
+_STANDALONE_SPIKES = 8_000_000  # a standalone network takes all its spikes at once
 _FIRST_HORIZON = 8  # spikes per node that adaptive stopping gets at first
 _WORTH_A_HORIZON = 2e7  # synaptic events
 
@@ -58,6 +58,8 @@ class Circuit:
         A device that you have set is then used as it is, with one network for all probes.
     seed : int
         Repeats the noise in ``neuron``'s equations.
+    dtype : float64 or float32
+        Of the synapses' weights. Membranes are always float64.
 
     Examples
     --------
@@ -80,26 +82,30 @@ class Circuit:
         dt: Quantity | None = None,
         target: str | None = None,
         seed: int | None = None,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         check_target(target)
-        step_ms = in_ms(step, "step")
-        if dt is not None and step_ms < in_ms(dt, "dt") * (1 - 1e-9):
-            raise SpikefaceError(f"step ({step}) must be at least dt ({dt}), or ranks would merge")
+        self.dtype = np.dtype(dtype).type
+        if self.dtype not in (np.float32, np.float64):
+            raise SpikefaceError(f"dtype must be float64 or float32, not {dtype}")
+        _check_step(in_ms(step, "step"), dt)
         self.gallery: Code | Weights
         if isinstance(gallery, Weights):
-            self.gallery, self.layout, size = gallery, gallery.layout, len(gallery.node_weights)
+            self.gallery, self.layout, weights = gallery, gallery.layout, gallery.node_weights
         else:
             self.gallery = as_code(gallery, lam)
-            self.layout, size = Layout.of(self.gallery), len(self.gallery[0].order)
+            self.layout, weights = Layout.of(self.gallery), node_weights(self.gallery)
         self.neuron, self.inhibition = neuron or Neuron(), inhibition or Shunting()
-        self.stopping, self.owners = as_stopping(stopping, margin), as_owners(owners, size)
+        self.stopping, self.owners = as_stopping(stopping, margin), as_owners(owners, len(weights))
+        self._node_weights = weights.max(axis=0, keepdims=True)
         if isinstance(self.stopping, Adaptive):
             competitors(self.owners)
         self.step, self.dt, self.target, self.seed = step, dt, target, seed
 
     def stimulus(self, probes: Probes, spikes: int | None = None) -> Stimulus:
         """The spikes that these probes send, at most ``spikes`` per node, to perturb at will."""
-        return self._stimulus(self._source(probes, spikes), slice(None))
+        source = self._source(probes, spikes)
+        return source.stimulus() if isinstance(source, RankLists) else source
 
     def run(self, probes: Probes, spikes: int | None = None) -> Decisions:
         """Decide on each probe, from at most ``spikes`` per node.
@@ -110,7 +116,7 @@ class Circuit:
             return self.build(probes, spikes).run()
         source = self._source(probes, spikes)
         plain = self.neuron == Neuron() and self.inhibition == Shunting()
-        if self.stopping and plain and isinstance(source, tuple):
+        if self.stopping and plain and isinstance(source, RankLists):
             return self._run_deepening(source, _FIRST_HORIZON)
         return self._run_batches(source)
 
@@ -134,7 +140,7 @@ class Circuit:
             raise SpikefaceError(
                 "build uses the active device; call brian2.set_device('cpp_standalone') first"
             )
-        source: Stimulus | Currents
+        source: Source
         if isinstance(probes, Currents) and spikes is None:
             self.layout.check(probes.layout)
             source = probes
@@ -144,7 +150,7 @@ class Circuit:
         check_synapses(fan_in(self.gallery, everything).sum(), "prune the gallery, or use run")
         simulation = self._start(source, self._job(source))
         simulation.add_gallery(self.neuron, self.stopping, self.owners)
-        simulation.add_synapses(self._weights(slice(None), everything))
+        simulation.add_synapses(self._weights(slice(None), everything), self.dtype)
         return simulation
 
     def synaptic_events(self, probes: Probes, decisions: Decisions) -> np.ndarray:
@@ -152,94 +158,94 @@ class Circuit:
 
         Nothing is simulated, so the decisions may come from the closed form.
         """
-        stimulus = self.stimulus(probes).until(decisions.latency_ms)
-        sources = _sources(stimulus)
-        fan_out = sum(self._weights(block, sources).fan_out for block in self._blocks(sources))
-        events = np.asarray(fan_out)[stimulus.neurons]
-        return np.bincount(stimulus.trials, events, len(stimulus)).astype(np.int64)
+        source = self._source(probes, None)
+        if len(source) != len(decisions.winners):
+            raise SpikefaceError(f"decisions must be those on these {len(source)} probes")
+        sources = _firing(source)
+        fan_out = np.sum(
+            [self._weights(part, sources).fan_out for part in self._blocks(sources)], 0
+        )
+        events, first = np.zeros(len(source), np.int64), 0
+        for stimulus in source.batches():
+            batch = slice(first, first := first + len(stimulus))
+            arrived = stimulus.on_grid(self._dt_ms(source)).until(decisions.latency_ms[batch])
+            np.add.at(events[batch], arrived.trials, fan_out[arrived.neurons])
+        return events
 
-    def _source(self, probes: Probes, spikes: int | None) -> Code | Stimulus:
-        """Rank lists stay as they are for now: as spikes they are many times larger."""
+    def _source(self, probes: Probes, spikes: int | None) -> RankLists | Stimulus:
         if not isinstance(probes, Stimulus | Currents):
-            return self.layout.code(probes, spikes)
+            return RankLists(self.layout.code(probes, spikes), in_ms(self.step, "step"))
         self.layout.check(probes.layout)
         if isinstance(probes, Currents):
-            probes = probes.fire(self.step / FINE if self.dt is None else self.dt)
+            probes = probes.fire(self._dt_ms(probes) * ms, self.target)
         return probes if spikes is None else probes.first(spikes)
 
-    def _stimulus(self, source: Code | Stimulus, probes: slice) -> Stimulus:
-        if isinstance(source, Stimulus):
-            return source.take(probes)
-        return Stimulus.from_probes([part.take(probes) for part in source], step=self.step)
-
-    def _job(self, source: Code | Stimulus | Currents) -> "_Job":
-        """Settle what must be the same for every network that shares these probes."""
-        if isinstance(source, tuple):
-            probes, step_ms = len(source[0].order), in_ms(self.step, "step")
-            spikes = sum(np.count_nonzero(part.weights) * part.order.shape[2] for part in source)
-            span = (longest_list(source) - 1) * step_ms
-        else:
-            probes, step_ms, span = len(source), source.step_ms, np.ptp(source.span_ms)
-            spikes = source.values.size if isinstance(source, Currents) else len(source.neurons)
+    def _dt_ms(self, source: Source) -> float:
         if self.dt is not None:
-            dt_ms = in_ms(self.dt, "dt")
-        elif isinstance(source, Currents):
-            dt_ms = step_ms / FINE
-        else:
-            times = source.times_ms if isinstance(source, Stimulus) else 0
-            dt_ms = time_step(step_ms, times, self.inhibition.delay_ms)
-        if step_ms < dt_ms * (1 - 1e-9):
-            raise SpikefaceError(f"the stimulus's step ({step_ms:g} ms) must be at least dt")
-        steps = (span + self.inhibition.delay_ms) / dt_ms + 1
-        synapses = int(fan_in(self.gallery, np.ones(self.layout.neurons, bool)).sum())
-        events = spikes * (synapses / self.layout.neurons)
-        target = self.target or choose_target(probes, events, probes * steps)
-        seeds = None if self.seed is None else count(self.seed * 1_000_003)
-        return _Job(probes, spikes, steps, synapses, events, dt_ms, target, seeds)
+            _check_step(source.step_ms, self.dt)
+            return in_ms(self.dt, "dt")
+        if isinstance(source, Currents):
+            return source.step_ms / FINE
+        times = source.times_ms if isinstance(source, Stimulus) else 0
+        return time_step(source.step_ms, times, self.inhibition.delay_ms)
 
-    def _run_deepening(self, code: Code, horizon: int) -> Decisions:
+    def _job(self, source: Source) -> "_Job":
+        dt_ms = self._dt_ms(source)
+        steps = (np.ptp(source.span_ms) + self.inhibition.delay_ms) / dt_ms + 1
+        synapses = int(fan_in(self.gallery, np.ones(self.layout.neurons, bool)).sum())
+        events = source.spike_count * (synapses / self.layout.neurons)
+        target = self.target or choose_target(len(source), events, len(source) * steps)
+        seeds = None if self.seed is None else count(self.seed * 1_000_003)
+        return _Job(steps, synapses, events, dt_ms, target, seeds)
+
+    def _run_deepening(self, lists: RankLists, horizon: int) -> Decisions:
         """Play only the first spikes, then more for the probes that are still undecided."""
-        if horizon >= longest_list(code) or self._job(code).events < _WORTH_A_HORIZON:
-            return self._run_batches(code)
-        decisions = self._run_batches(tuple(part.first(horizon) for part in code))
+        if horizon >= longest_list(lists.code) or self._job(lists).events < _WORTH_A_HORIZON:
+            return self._run_batches(lists)
+        decisions = self._run_batches(lists.first(horizon))
         waiting = np.flatnonzero(decisions.winners == UNDECIDED)
-        later = self._run_deepening(tuple(part.take(waiting) for part in code), 4 * horizon)
+        later = self._run_deepening(lists.take(waiting), 4 * horizon)
         for field in fields(decisions):
             getattr(decisions, field.name)[waiting] = getattr(later, field.name)
         return decisions
 
-    def _run_batches(self, source: Code | Stimulus) -> Decisions:
+    def _run_batches(self, source: RankLists | Stimulus) -> Decisions:
         job, none = self._job(source), np.zeros(0, int)
         traced = self.stopping and job.synapses > _BLOCK_SYNAPSES
-        samples = job.probes * len(self.owners) * (job.steps if traced else 1)
-        spikes = np.clip(job.synapses // 4, *_BATCH_SPIKES)
-        batches = int(np.ceil(max(job.spikes / spikes, samples / _BATCH_SAMPLES, 1)))
-        size = max(1, -(-job.probes // batches))
+        batches = len(source) * len(self.owners) * (job.steps if traced else 1) / _BATCH_SAMPLES
+        if job.target == "standalone":
+            batches = max(batches, source.spike_count / _STANDALONE_SPIKES)
         results = [Decisions(np.zeros((0, len(self.owners))), none, none, none, np.zeros(0))]
-        for start in range(0, job.probes, size):
-            stimulus = self._stimulus(source, slice(start, start + size))
-            results.append(self._simulate(stimulus, job, Simulation.run, bool(self.stopping)))
+        for probes in even_slices(len(source), batches):
+            batch = source.take(probes)
+            results.append(self._simulate(batch, job, Simulation.run, bool(self.stopping)))
         return Decisions.concatenate(results)
 
     def _simulate(
-        self, stimulus: Stimulus, job: "_Job", play: Callable[[Simulation], Result], traced: bool
+        self,
+        source: RankLists | Stimulus,
+        job: "_Job",
+        play: Callable[[Simulation], Result],
+        traced: bool,
     ) -> Result:
         """Play a network with only the synapses that some spike will cross.
 
         If those are too many, blocks of the gallery run first, and it replays their membranes.
         That changes nothing, since gallery neurons do not interact before the decision.
         """
-        sources = _sources(stimulus)
+        sources = _firing(source)
         blocks = self._blocks(sources)
+        # Gains that start normalised spare the synapses that work, if all images share their nodes.
+        strength = normaliser(source.node_weights, self._node_weights)
 
         def integrate(block: slice, stopping: Stopping | None) -> Simulation:
-            simulation = self._start(stimulus, job)
+            simulation = self._start(source, job, strength)
             simulation.add_gallery(self.neuron, stopping, self.owners[block])
-            simulation.add_synapses(self._weights(block, sources))
+            simulation.add_synapses(self._weights(block, sources), self.dtype)
             return simulation
 
         def replay(membranes: np.ndarray) -> Simulation:
-            simulation = self._start(stimulus, job)
+            simulation = self._start(source, job, strength)
             simulation.add_gallery(Neuron(), self.stopping, self.owners)
             simulation.add_membranes(membranes)
             return simulation
@@ -253,27 +259,28 @@ class Circuit:
                 return play(replay(np.hstack(membranes)))
             return play(integrate(blocks[0], self.stopping))
 
-    def _start(self, source: Stimulus | Currents, job: "_Job") -> Simulation:
+    def _start(self, source: Source, job: "_Job", strength: ArrayLike = 1.0) -> Simulation:
         seed = None if job.seeds is None else next(job.seeds) % 2**32
-        return Simulation(source, self.inhibition, job.dt_ms, job.target, seed)
+        if isinstance(source, RankLists) and not on_runtime_device():
+            source = source.stimulus()
+        return Simulation(source, self.inhibition, job.dt_ms, job.target, seed, strength=strength)
 
     def _blocks(self, sources: np.ndarray) -> list[slice]:
         widest, neurons = int(fan_in(self.gallery, sources).max()), len(self.owners)
         check_synapses(widest, "prune the gallery's lists")
-        blocks = -(-neurons // max(1, _BLOCK_SYNAPSES // max(1, widest)))
-        size = -(-neurons // blocks)
-        return [slice(start, start + size) for start in range(0, neurons, size)]
+        return even_slices(neurons, neurons * widest / _BLOCK_SYNAPSES)
 
     def _weights(self, images: slice, sources: np.ndarray) -> Weights:
         if isinstance(self.gallery, Weights):
             return self.gallery.take(images, sources)
-        return Weights.from_gallery([part.take(images) for part in self.gallery], sources=sources)
+        code = [part.take(images) for part in self.gallery]
+        return Weights.from_gallery(code, dtype=self.dtype, sources=sources)
 
 
 @dataclass(frozen=True)
 class _Job:
-    probes: int
-    spikes: int
+    """What must be the same for all the networks that share some probes."""
+
     steps: float  # per trial
     synapses: int
     events: float  # an estimate
@@ -282,6 +289,16 @@ class _Job:
     seeds: Iterator[int] | None
 
 
-def _sources(stimulus: Stimulus) -> np.ndarray:
+def _check_step(step_ms: float, dt: Quantity | None) -> None:
+    if dt is not None and step_ms < in_ms(dt, "dt") * (1 - 1e-9):
+        raise SpikefaceError(f"step ({step_ms:g} ms) must be at least dt ({dt}), or ranks merge")
+
+
+def _firing(source: RankLists | Stimulus) -> np.ndarray:
     """A mask of the model neurons that fire."""
-    return np.bincount(stimulus.neurons, minlength=stimulus.layout.neurons) > 0
+    mask = np.zeros(source.layout.neurons, bool)
+    for stimulus in source.batches():
+        mask[stimulus.neurons] = True
+        if mask.all():
+            break
+    return mask

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ..coding.ranks import Layout, as_code
 from ..errors import SpikefaceError
-from .stimulus import STEP, Stimulus, in_ms
-from .targets import device_for, running
+from .stimulus import FINE, STEP, Stimulus, in_ms
+from .targets import check_target, choose_target, device_for, running
 
 _TAU, _DURATION = 20 * ms, 60 * ms
 
@@ -68,6 +68,11 @@ class Currents:
     def span_ms(self) -> tuple[float, float]:
         return 0, self.end_ms
 
+    @property
+    def spike_count(self) -> int:
+        """At most this many."""
+        return self.values.size
+
     def neurons(self, size: int, clock: Any) -> Any:
         """The model neurons as a Brian2 group."""
         return brian2.NeuronGroup(
@@ -82,15 +87,17 @@ class Currents:
             name="model_neurons",
         )
 
-    def fire(self, dt: Quantity = STEP / 10) -> Stimulus:
+    def fire(self, dt: Quantity = STEP / FINE, target: str | None = None) -> Stimulus:
         """Simulate the model neurons alone, all probes side by side, to perturb their spikes."""
         dt_ms = in_ms(dt, "dt")
-        with device_for("numpy"):
+        steps = round(self.end_ms / dt_ms) + 1
+        check_target(target)
+        target = target or choose_target(len(self), self.values.size * steps / 5, steps)
+        with device_for(target):
             group = self.neurons(self.values.size, brian2.Clock(dt, name="step_clock"))
             group.current = self.values.ravel()
             monitor = brian2.SpikeMonitor(group, name="model_spikes")
-            with running("numpy"):
-                steps = round(self.end_ms / dt_ms) + 1
+            with running(target):
                 brian2.Network(group, monitor).run(steps * dt, namespace={})
             trials, neurons = np.divmod(monitor.i[:], self.layout.neurons)
             return self.with_spikes(trials, neurons, np.rint(monitor.t[:] / dt) * dt_ms)

@@ -45,7 +45,9 @@ class Enrolment(Trials):
         self.traces = self.group("traces", len(cells), "trace : 1\nrate : 1 (constant)")
         self.traces.rate = 1 / layout.sizes[layout.node_of]
         self.each_trial(self.traces, "trace = 0")
-        self.shunted("tagging", self.traces, np.ones_like(cells), cells, "trace_post += gain")
+        self.shunted(
+            "tagging", self.traces, np.ones_like(cells), cells, on_pre="trace_post += gain"
+        )
 
         self.gallery = self.group("gallery", len(people), "v : 1", threshold="v > 0", reset="v = 0")
         times = ((people + 1) * self.trial_steps - 2) * self.clock.dt

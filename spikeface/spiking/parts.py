@@ -121,5 +121,5 @@ def _gains(trials: Trials, equation: str) -> Any:
     equations = f"{equation}\nrest : 1\nq : 1 (constant)"
     gains = trials.group("inhibition", len(lams), equations, method="exact")
     gains.q = np.exp(-1 / lams)
-    trials.each_trial(gains, "gain = rest", rest=trials.source.node_weights)
+    trials.each_trial(gains, "gain = rest", rest=trials.node_weights)
     return gains

@@ -5,6 +5,7 @@ from typing import Any
 
 import brian2
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..coding.closed_form import check_samples, normaliser
 from ..coding.decisions import Decisions, leaders
@@ -49,24 +50,26 @@ class Simulation(Trials):
             add_readout(self, self.gallery, stopping, owners)
         self._reset = neuron.reset + ("\nsilenced = 0" if stopping else "")
         kept = ["v", "score", "silenced"] if stopping else ["v"]
-        self._ends = self._monitor("trial_ends", self.gallery, kept, clock=self.trial_clock)
+        self._ends = self.trial_ends(self.gallery, kept)
 
-    def add_synapses(self, weights: Weights) -> None:
+    def add_synapses(self, weights: Weights, dtype: DTypeLike) -> None:
         """Feed the gallery neurons with the model neurons' spikes, shunted by their node's gain."""
-        scale = normaliser(self.source.node_weights, weights.node_weights)
+        scale = normaliser(self.node_weights, weights.node_weights)
         self.each_trial(self.gallery, self._reset, scale=scale)
         targets = (self.gallery, weights.fan_out, weights.matrix.indices)
-        on_pre = f"{self._neuron.input}_post += w * gain * scale_post"
-        self.synapses = self.shunted("synapses", *targets, on_pre, model="w : 1")
+        on_pre = f"{self._neuron.input}_post += w * gain"
+        if self._stopping or not np.allclose(scale, 1, rtol=1e-14, atol=0):
+            on_pre += " * scale_post"  # a seventh of the time, so left out where it does nothing
+        self.synapses = self.shunted("synapses", *targets, "w : 1", on_pre=on_pre, dtype=dtype)
         if weights.matrix.nnz:
             self.synapses.w = weights.matrix.data
 
     def add_membranes(self, membranes: np.ndarray) -> None:
         """Replay (sample, gallery) membranes from `membranes`, for a gallery that ran in blocks."""
-        interval = len(self.source) * self.period / len(membranes)
-        self.gallery.namespace["replay"] = brian2.TimedArray(membranes, interval, name="replay")
+        steps = len(self.source) * self.trial_steps // len(membranes)
+        replayed = self.look_up(self.gallery, "replay", membranes, steps)
         self.each_trial(self.gallery, self._reset + "\nscale = 1")
-        code = "v = scale * replay(t, i) + (1 - scale) * v"
+        code = f"v = scale * {replayed} + (1 - scale) * v"
         self.each_step(self.gallery, "replay_membranes", code, order=0)
 
     def run(self) -> Decisions:
@@ -79,31 +82,33 @@ class Simulation(Trials):
         if not every_step:
             self.play()
             return self._at_ends("v")
-        trace = self._monitor("membrane_trace", self.gallery, "v", when="end")
+        trace = self._monitor("membrane_trace", self.gallery, "v")
         self.play()
         return np.array(trace.v_).T[:-1]
 
     def decisions(self) -> Decisions:
         """Read the decisions once the network has run."""
-        stimulus, scores = self.stimulus, self._at_ends("v")
-        latency = np.zeros(len(scores))
-        np.maximum.at(latency, stimulus.trials, stimulus.times_ms)
-        eligible = self._owners >= 0
+        scores, eligible = self._at_ends("v"), self._owners >= 0
+        fired = np.full(len(scores), np.inf)
         if self._stopping:
             trials, neurons, times = self.spikes_in(self.network["output_spikes"])
             eligible = np.zeros(scores.shape, bool)
-            eligible[trials, neurons], latency[trials] = True, times
+            eligible[trials, neurons], fired[trials] = True, times
             scores = np.where(self._at_ends("silenced"), self._at_ends("score"), scores)
-            stimulus = stimulus.until(latency)
-        counts, winners = stimulus.counts(), leaders(scores, eligible)
+        counts, last = np.zeros(self.node_weights.shape, int), np.zeros(len(scores))
+        for first, stimulus in self.sent():
+            batch = slice(first, first + len(stimulus))
+            counts[batch] = (stimulus.until(fired[batch]) if self._stopping else stimulus).counts()
+            np.maximum.at(last[batch], stimulus.trials, stimulus.times_ms)
+        winners, latency = leaders(scores, eligible), np.where(fired < np.inf, fired, last)
         return Decisions(scores, winners, counts.max(axis=1), counts.sum(axis=1), latency)
 
     def record(self, nodes: Names = None, subjects: Names = None) -> Recording:
         """Play a single trial, and keep its spikes, membranes and gains."""
-        sizes, weights = self.source.layout.sizes, self.source.node_weights
+        sizes, weights = self.source.layout.sizes, self.node_weights
         shape = (len(self.source), self.trial_steps, len(sizes), len(self.gallery))
         check_recording(*shape, nodes, subjects)
-        trace = self._monitor("gain_trace", self.inhibition, "gain", when="end")
+        trace = self._monitor("gain_trace", self.inhibition, "gain")
         membranes = self.membranes(every_step=True)
         gains = np.array(trace.gain_).T[:-1]
         decisions, stimulus = self.decisions(), self.stimulus
@@ -125,12 +130,11 @@ class Simulation(Trials):
             decision_time=float(decisions.latency_ms[0]),
         )
 
-    def _monitor(self, name: str, group: Any, variables: Any, **options: Any) -> Any:
-        options |= {"name": name, "codeobj_class": self.uncompiled}
+    def _monitor(self, name: str, group: Any, variables: Any) -> Any:
+        options = {"when": "end", "name": name, "codeobj_class": self.uncompiled}
         return self.add(brian2.StateMonitor(group, variables, record=True, **options))
 
     def _at_ends(self, variable: str) -> np.ndarray:
-        """The monitor samples before each reset, so its first sample precedes every trial."""
         return np.array(getattr(self._ends, f"{variable}_")).T[1:]
 
 

@@ -1,6 +1,9 @@
 """The model neurons' spikes for a batch of probes, and times with units."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,12 +11,14 @@ from brian2 import Quantity, have_same_dimensions, ms
 from numpy.typing import ArrayLike
 
 from ..coding.closed_form import longest_list
-from ..coding.ranks import CodeLike, Layout, as_code, check_spikes, node_weights
+from ..coding.ranks import Code, CodeLike, Layout, as_code, check_spikes, node_weights
 from ..errors import SpikefaceError
 
 STEP = 1 * ms
 FINE = 10  # time steps per rank where spikes fall between the ranks
 _ROUNDING = 1e-6
+_BATCH_SPIKES = 2_000_000  # in a running network, each takes about 60 bytes
+_BATCH_TRIALS = 12  # but starting a batch costs as much as a few trials
 
 
 def in_ms(time: Quantity, name: str, zero: bool = False) -> float:
@@ -67,22 +72,7 @@ class Stimulus:
         >>> stimulus.neurons.tolist(), stimulus.times_ms.tolist()
         ([1, 2, 0], [0.0, 2.0, 4.0])
         """
-        code, step_ms = as_code(probes, lam), in_ms(step, "step")
-        layout, weights, length = Layout.of(code), node_weights(code), longest_list(code)
-        # Laid out as (probe, position, node), the spikes come out in order of time.
-        neurons = np.zeros((len(weights), length, len(layout.sizes)), np.int32)
-        fires = np.zeros(neurons.shape, bool)
-        first = 0
-        for part in code:
-            where = np.s_[:, : part.order.shape[2], first : first + part.nodes]
-            neurons[where] = part.order.transpose(0, 2, 1)
-            fires[where] = part.weights[:, None] > 0
-            first += part.nodes
-        neurons += layout.starts.astype(np.int32)
-        counts = fires.sum(axis=2)
-        trials = np.repeat(np.arange(len(weights), dtype=np.int32), counts.sum(axis=1))
-        times = np.repeat(np.tile(np.arange(length) * step_ms, len(weights)), counts.ravel())
-        return cls(trials, neurons[fires], times, weights, layout, step_ms, (length - 1) * step_ms)
+        return RankLists(as_code(probes, lam), in_ms(step, "step")).stimulus()
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.times_ms).all():
@@ -95,6 +85,10 @@ class Stimulus:
     def span_ms(self) -> tuple[float, float]:
         """When the trials start and end."""
         return self.times_ms.min(initial=0), self.times_ms.max(initial=self.end_ms)
+
+    @property
+    def spike_count(self) -> int:
+        return len(self.neurons)
 
     @property
     def lists(self) -> np.ndarray:
@@ -110,6 +104,22 @@ class Stimulus:
         """Select spikes by a mask or indices."""
         trials, neurons, times = self.trials[spikes], self.neurons[spikes], self.times_ms[spikes]
         return replace(self, trials=trials, neurons=neurons, times_ms=times)
+
+    def batches(self) -> Iterator["Stimulus"]:
+        """As `RankLists.batches`; these spikes exist already, so they are one batch."""
+        yield self
+
+    def on_grid(self, dt_ms: float) -> "Stimulus":
+        """Round the times to steps and sort the spikes; a neuron fires at most once a step."""
+        steps = np.rint(self.times_ms / dt_ms).astype(np.int64)
+        rounded = replace(self, times_ms=steps * dt_ms)
+        steps -= steps.min(initial=0)
+        keys = (
+            self.trials * (steps.max(initial=0) + 1) + steps
+        ) * self.layout.neurons + self.neurons
+        if (keys[1:] > keys[:-1]).all():
+            return rounded
+        return rounded.keep(np.unique(keys, return_index=True)[1])
 
     def until(self, times_ms: ArrayLike) -> "Stimulus":
         """Keep the spikes up to and including one time, or one time per probe."""
@@ -132,3 +142,70 @@ class Stimulus:
         position = np.arange(len(order)) - np.searchsorted(lists[order], lists[order])
         kept = self.keep(np.sort(order[position < check_spikes(spikes)]))
         return replace(kept, end_ms=kept.times_ms.max(initial=0))
+
+
+@dataclass(frozen=True, eq=False)
+class RankLists:
+    """A rank-coded `Stimulus` that is made a batch at a time: spikes take far more room."""
+
+    code: Code
+    step_ms: float
+
+    def __len__(self) -> int:
+        return len(self.code[0].order)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.code)
+
+    @property
+    def node_weights(self) -> np.ndarray:
+        return node_weights(self.code)
+
+    @property
+    def span_ms(self) -> tuple[float, float]:
+        return 0, (longest_list(self.code) - 1) * self.step_ms
+
+    @property
+    def spike_count(self) -> int:
+        return int(sum(np.count_nonzero(part.weights) * part.order.shape[2] for part in self.code))
+
+    def take(self, probes: Any) -> "RankLists":
+        return replace(self, code=tuple(part.take(probes) for part in self.code))
+
+    def first(self, spikes: int) -> "RankLists":
+        return replace(self, code=tuple(part.first(spikes) for part in self.code))
+
+    def batches(self) -> Iterator[Stimulus]:
+        """The trials in order, a bounded number of spikes at a time."""
+        spikes = max(_BATCH_SPIKES, _BATCH_TRIALS * self.layout.neurons)
+        for probes in even_slices(len(self), self.spike_count / spikes):
+            yield self.take(probes).stimulus()
+
+    def stimulus(self) -> Stimulus:
+        weights, length = self.node_weights, longest_list(self.code)
+        # Laid out as (probe, position, node), the spikes come out in order of time.
+        neurons = np.zeros((len(self), length, weights.shape[1]), np.int32)
+        fires = np.zeros(neurons.shape, bool)
+        first = 0
+        for part in self.code:
+            where = np.s_[:, : part.order.shape[2], first : first + part.nodes]
+            neurons[where] = part.order.transpose(0, 2, 1)
+            fires[where] = part.weights[:, None] > 0
+            first += part.nodes
+        neurons += self.layout.starts.astype(np.int32)
+        counts = fires.sum(axis=2)
+        trials = np.repeat(np.arange(len(self), dtype=np.int32), counts.sum(axis=1))
+        times = np.repeat(np.tile(np.arange(length) * self.step_ms, len(self)), counts.ravel())
+        rest = (weights, self.layout, self.step_ms, self.span_ms[1])
+        return Stimulus(trials, neurons[fires], times, *rest)
+
+
+def even_slices(items: int, parts: float) -> list[slice]:
+    """Split ``items`` into about ``parts`` runs of one size, or into single items.
+
+    >>> even_slices(5, 1.5)
+    [slice(0, 3, None), slice(3, 6, None)]
+    """
+    size = max(1, math.ceil(items / max(1, math.ceil(parts))))
+    return [slice(start, start + size) for start in range(0, items, size)]

@@ -1,11 +1,13 @@
 import gc
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import brian2
 import numpy as np
 import pytest
 from brian2 import ms
+from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
+from brian2.devices.device import reset_device
 from numpy.testing import assert_allclose, assert_array_equal
 
 from spikeface import SpikefaceError, coding, spiking
@@ -61,11 +63,21 @@ def test_blocks_batches_and_horizons_change_nothing(people, rule, indexed, monke
     circuit = Circuit(Weights.from_gallery(gallery) if indexed else gallery, stopping=rule)
     last = [part.take([7]) for part in probes]
     whole = circuit.record(last)
-    monkeypatch.setattr("spikeface.spiking.circuit._BLOCK_SYNAPSES", 900)
-    monkeypatch.setattr("spikeface.spiking.circuit._BATCH_SPIKES", (1000, 1000))
+    monkeypatch.setattr("spikeface.spiking.circuit._BLOCK_SYNAPSES", 700)
+    monkeypatch.setattr("spikeface.spiking.circuit._BATCH_SAMPLES", 1200)
+    monkeypatch.setattr("spikeface.spiking.stimulus._BATCH_SPIKES", 500)
+    monkeypatch.setattr("spikeface.spiking.stimulus._BATCH_TRIALS", 1)
     monkeypatch.setattr("spikeface.spiking.circuit._WORTH_A_HORIZON", 1)
     assert_same(circuit.run(probes), coding.decide(probes, gallery, stopping=rule))
     assert_allclose(circuit.record(last).membranes, whole.membranes)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-13), (np.float32, 1e-6)])
+def test_a_gallery_whose_images_share_their_nodes(people, dtype, rtol):
+    probes = people[0]
+    gallery = [replace(part, weights=part.weights[[0] * 8]) for part in people[1]]
+    scores = Circuit(gallery, dtype=dtype).run(probes).scores
+    assert_allclose(scores, coding.activity(probes, gallery), rtol)
 
 
 def test_a_finer_time_step_changes_no_decision(people):
@@ -103,8 +115,10 @@ def test_synaptic_events_match_what_brian2_delivers(people):
     count = "events_post += 1"
     simulation.connect("count", simulation.model_neurons, counter, sources, 0, on_pre=count)
     simulation.each_trial(counter, "events = 0")
-    totals = simulation.add(brian2.StateMonitor(counter, "events", 0, clock=simulation.trial_clock))
+    totals = simulation.trial_ends(counter, "events")
     assert_array_equal(circuit.synaptic_events(probes, simulation.run()), totals.events[0, 1:])
+    shaken = spiking.jitter(simulation.stimulus, 1 * ms, seed=0)
+    assert_array_equal(circuit.synaptic_events(shaken, circuit.run(shaken)), totals.events[0, 1:])
     assert len(sources) == sum(np.count_nonzero(p.weights) * p.order.shape[2] for p in gallery)
     with pytest.raises(SpikefaceError, match="has run already"):
         simulation.run()
@@ -148,7 +162,7 @@ def test_only_large_batches_are_compiled(monkeypatch):
 @pytest.mark.slow
 def test_the_users_own_device_is_used(people, tmp_path):
     probes, gallery = people
-    device = brian2.devices.cpp_standalone.device.CPPStandaloneDevice()
+    device = CPPStandaloneDevice()
     brian2.set_device(device, build_on_run=False)
     try:
         simulation = Circuit(gallery, stopping=Race(0.05)).build(probes)
@@ -162,7 +176,7 @@ def test_the_users_own_device_is_used(people, tmp_path):
         assert_same(Circuit(gallery, stopping=Race(0.05), target="numpy").run(probes), expected)
         assert brian2.get_device() is device
     finally:
-        brian2.devices.device.reset_device()
+        reset_device()
 
 
 ONES = np.ones((3, 2, 3))
@@ -179,6 +193,7 @@ HUGE = Population(np.broadcast_to(np.uint8(0), (1000, 1000, 200)), 200, 9.5, np.
         (lambda: Circuit(ONES, step=1), "step must be a time with units"),
         (lambda: Circuit(ONES, dt=1 * brian2.mV), "dt must be a time with units"),
         (lambda: Circuit(ONES, step=0.05 * ms, dt=0.1 * ms), "step .* at least dt"),
+        (lambda: Circuit(ONES, dtype=int), "dtype must be"),
         (lambda: Circuit(ONES, target="gpu"), "target must be one of"),
         (lambda: Circuit(ONES[:2], margin=1), "add a cohort"),
         (lambda: Circuit(ONES).record(ONES), "one probe, not 3"),
