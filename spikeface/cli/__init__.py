@@ -3,6 +3,7 @@
 import logging
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -11,11 +12,11 @@ from . import dataset, demo, evaluation, gallery, recognition, training
 from .output import Notices, say
 
 app = typer.Typer(
-    help="Recognise faces across pose and lighting with rank-coded spikes.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
     demo.demo,
@@ -30,6 +31,23 @@ for command in (
     app.command()(command)
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(dataset.app, name="dataset")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("spikeface", version("spikeface"))
+        raise typer.Exit
+
+
+@app.callback()
+def _top_level(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Recognise faces across pose and lighting with rank-coded spikes."""
 
 
 def main() -> None:

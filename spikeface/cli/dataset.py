@@ -9,7 +9,7 @@ import spikeface
 
 from ..errors import SpikefaceError
 from . import options
-from .output import print_line, say
+from .output import people, print_line, say
 
 if TYPE_CHECKING:
     from ..datasets import Dataset
@@ -21,7 +21,7 @@ Folder = Annotated[Path, Argument(help="The data set's folder.")]
 @app.command()
 def render(
     folder: Folder,
-    people: Annotated[int, Option(metavar="N")] = 102,
+    count: Annotated[int, Option("--people", metavar="N")] = 102,
     yaw: Annotated[
         list[float] | None,
         Option(metavar="DEGREES", help="Repeat for each; by default 0, 45, -45."),
@@ -42,7 +42,7 @@ def render(
     directions = [_direction(text) for text in light or ["0,0"]]
     yaws = yaw or [view.yaw for view in datasets.POSES]
     views = datasets.LIGHTS if lights else [datasets.View(y, *d) for y in yaws for d in directions]
-    _describe(datasets.render_dataset(folder, people, views, seed, labelled, jobs))
+    _describe(datasets.render_dataset(folder, count, views, seed, labelled, jobs))
 
 
 @app.command()
@@ -80,16 +80,15 @@ def index(
 @app.command()
 def check(
     dataset: options.DatasetPath,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw a contact sheet of the labelled graphs.")
-    ] = None,
+    plot: options.Plot = None,
     subjects: options.Subjects = None,
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Report missing files, duplicates, missing people and misplaced landmarks."""
-    if plot:
-        spikeface.plotting.check_figure_path(plot)
+    """Report what is missing, duplicated or misplaced.
+
+    --plot draws the labelled graphs, or the photographs if there are none.
+    """
     part = options.selected(dataset, subjects, only_situation)
     _describe(part)
     problems = spikeface.datasets.check_dataset(part, jobs)
@@ -97,9 +96,8 @@ def check(
         print_line(problem.message)
     say(f"Problems found: {len(problems)}")
     if plot:
-        spikeface.plotting.save_contact_sheet(
-            part.landmarks or {p.path: {} for p in part.photos}, plot
-        )
+        graphs = part.landmarks or {photo.path: {} for photo in part.photos}
+        spikeface.plotting.save_contact_sheet(graphs, plot)
     if problems:
         raise Exit(1)
 
@@ -114,6 +112,6 @@ def _direction(text: str) -> tuple[float, float]:
 
 def _describe(dataset: "Dataset") -> None:
     say(
-        f"{len(dataset.photos)} images of {len(dataset.subjects)} people in "
+        f"{len(dataset.photos)} images of {people(len(dataset.subjects))} in "
         f"{len(dataset.situations)} situations; {len(dataset.landmarks)} are labelled"
     )

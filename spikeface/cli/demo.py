@@ -1,12 +1,14 @@
 """``demo``: the whole job, from photographs to the trial figure."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import spikeface
 
+from ..files import own_outputs
 from . import options
 from .output import print_table, say
 from .recognition import save_trial
@@ -17,6 +19,7 @@ _METHODS = {"thorpe": "spikes (Brian2)", "direct": "direct jets", "centred-direc
 
 
 def demo(
+    context: Context,
     dataset: Annotated[
         Path | None, Argument(help="Photographs; by default, rendered heads.")
     ] = None,
@@ -27,10 +30,18 @@ def demo(
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Train on half the people, enrol the rest from one view, and identify their other views."""
+    """Do the whole job, from photographs to a figure.
+
+    It trains on half the people, enrols the rest from one view, and identifies their other views.
+    """
+    outputs = [out / name for name in ("model.npz", "gallery.npz", "trial.png")]
+    context.with_resource(own_outputs(outputs))
+    model_file, gallery_file, figure_file = outputs
     if dataset is None:
         spikeface.render_dataset(out / "heads", _RENDERED, jobs=jobs)
     data = options.selected(dataset or out / "heads", subjects, only_situation)
+    if len(data.situations) < 2:
+        raise spikeface.SpikefaceError("the demo needs people photographed in two situations")
     everyone = list(dict.fromkeys(data.labelled_subjects + data.subjects))
     count = min(len(everyone) // 2, _MOST_PEOPLE)
     teachers, tested = everyone[:count], everyone[count:][:_MOST_PEOPLE]
@@ -39,9 +50,7 @@ def demo(
     home = model.database.nodes.frontal_situation
     gallery = spikeface.Gallery(model)
     gallery.enroll(data.select(tested, [home]), jobs=jobs)
-    probes = data.select(tested, set(data.situations) - {home})
-    if not probes.photos:
-        raise spikeface.SpikefaceError("the demo needs people photographed in two situations")
+    probes = data.select(gallery.people, set(data.situations) - {home})
     paths = [photo.path for photo in probes.photos]
     faces = list(model.find_each([(path, None) for path in paths], jobs))
     results = {
@@ -52,6 +61,10 @@ def demo(
         )
         for method in _METHODS
     }
+
+    for result in results["thorpe"]:
+        if result.error:
+            say(f"Warning: counted as wrong: {result.error}")
 
     def accuracy(method: str, situation: str) -> str:
         pairs = zip(probes.photos, results[method], strict=True)
@@ -65,9 +78,9 @@ def demo(
     )
     rows = ([name, *(accuracy(method, name) for method in _METHODS)] for name in probes.situations)
     print_table(["identified in", *_METHODS.values()], rows)
-    model.save(out / "model.npz")
-    gallery.save(out / "gallery.npz")
+    model.save(model_file)
+    gallery.save(gallery_file)
     if shown := next((result for result in results["thorpe"] if result.face), None):
-        save_trial(gallery, shown, out / "trial.png")
+        save_trial(gallery, shown, figure_file)
         say(f"\nSaved trial.png, model.npz and gallery.npz in {out}. Next, try:")
-        say(f"  spikeface identify {out / 'gallery.npz'} {shown.path} --adaptive")
+        say(f"  spikeface identify {shlex.join([str(gallery_file), shown.path])} --adaptive")

@@ -3,15 +3,27 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 import spikeface
 
+from ..files import own_outputs
 from . import options
 from .output import print_json, print_table, say
 
+_REPORT = (
+    "summary.csv",
+    "partitions.csv",
+    "cmc.csv",
+    "roc.csv",
+    "cmc.png",
+    "roc.png",
+    "settings.json",
+)
+
 
 def evaluate(
+    context: Context,
     dataset: options.DatasetPath,
     gallery_situation: Annotated[str, Option(metavar="NAME", help="The situation to enrol.")],
     models: Annotated[
@@ -41,9 +53,11 @@ def evaluate(
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Measure every method over partitions into model and test people."""
+    """Measure every method over random splits of the people."""
     from ..coding.ranks import DEFAULT_TOLERANCE
 
+    if out:
+        context.with_resource(own_outputs([out / name for name in _REPORT]))
     evaluation = spikeface.evaluation
     protocol = evaluation.Protocol(
         options.selected(

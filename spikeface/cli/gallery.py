@@ -1,6 +1,5 @@
 """``enroll`` and ``gallery``: the commands that change a gallery."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +7,8 @@ from typer import Argument, Exit, Option, Typer
 
 import spikeface
 
-from ..errors import SpikefaceError
 from . import options
-from .output import print_json, print_table, say
+from .output import people, print_json, print_table, say
 
 app = Typer(help="List or remove a gallery's people.", no_args_is_help=True)
 
@@ -26,17 +24,13 @@ def enroll(
 ) -> None:
     """Add people to a gallery. A bare image is named after its file."""
     photos = list(options.photos_in(inputs, subjects, only_situation))
-    bare = {Path(p).absolute() for p in photos if not isinstance(p, spikeface.datasets.Photo)}
-    if twice := [name for name, count in Counter(p.stem for p in bare).items() if count > 1]:
-        raise SpikefaceError(
-            f"several images are named '{twice[0]}', and may show different people; "
-            "say who is who in a manifest (`spikeface dataset index`)"
-        )
     with spikeface.Gallery.editing(gallery, spikeface.Model.load(model)) as opened:
         before = len(opened.subjects)
         errors = opened.enroll(photos, situation, jobs)
     added = len(opened.subjects) - before
-    say(f"Added {added} of {len(photos)} images; {gallery} holds {len(opened.people)} people")
+    say(f"Added {added} of {len(photos)} images; {gallery} holds {people(len(opened.people))}")
+    if known := len(photos) - added - len(errors):
+        say(f"Already enrolled: {known}")
     if errors:
         raise Exit(1)
 
@@ -45,14 +39,14 @@ def enroll(
 def list_people(gallery: options.GalleryPath, json: options.Json = False) -> None:
     """List the people, with their images' situations."""
     loaded = spikeface.Gallery.load(gallery)
-    people: dict[str, list[str]] = {}
+    albums: dict[str, list[str]] = {}
     for subject, situation in zip(loaded.subjects, loaded.faces.situations.tolist(), strict=True):
-        people.setdefault(subject, []).append(situation)
+        albums.setdefault(subject, []).append(situation)
     if json:
-        for subject, situations in people.items():
+        for subject, situations in albums.items():
             print_json({"subject": subject, "images": len(situations), "situations": situations})
     else:
-        rows = ((name, len(seen), ", ".join(dict.fromkeys(seen))) for name, seen in people.items())
+        rows = ((name, len(seen), ", ".join(dict.fromkeys(seen))) for name, seen in albums.items())
         print_table(("subject", "images", "situations"), rows)
 
 
@@ -60,7 +54,10 @@ def list_people(gallery: options.GalleryPath, json: options.Json = False) -> Non
 def remove(
     gallery: options.GalleryPath, subjects: Annotated[list[str], Argument(metavar="SUBJECT...")]
 ) -> None:
-    """Remove people, leaving nothing of their enrolment in the file."""
+    """Remove people, leaving nothing of their enrolment in the file.
+
+    Put -- before a name that starts with a dash.
+    """
     with spikeface.Gallery.editing(gallery) as opened:
         opened.remove(subjects)
-    say(f"{gallery} now holds {len(opened.people)} people")
+    say(f"{gallery} now holds {people(len(opened.people))}")

@@ -4,13 +4,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from .. import datasets
+from .. import datasets, plotting
 from ..errors import SpikefaceError
+from ..files import own_outputs
 
 if TYPE_CHECKING:
     from ..datasets import Dataset, Photo
+
+
+def _claim_figure(context: Context, path: Path | None) -> Path | None:
+    if path:
+        plotting.check_figure_path(path)
+        context.with_resource(own_outputs([path]))
+    return path
+
 
 DatasetPath = Annotated[Path, Argument(help="A manifest CSV, or a folder with manifest.csv.")]
 ModelPath = Annotated[Path, Argument(help="A file from `spikeface train`.")]
@@ -27,8 +36,13 @@ PresetName = Annotated[
 Aligned = Annotated[bool, Option("--aligned", help="Use a fixed grid in place of graph matching.")]
 Engine = Annotated[str, Option(metavar="brian2|closed-form", help="What computes the membranes.")]
 NoPrune = Annotated[bool, Option("--no-prune", help="Keep even the weakest synapses and spikes.")]
+Plot = Annotated[
+    Path | None, Option(metavar="FILE", callback=_claim_figure, help="Draw a PNG, SVG or PDF.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Jobs = Annotated[int, Option(metavar="N", help="Images to work on at once; -1 is one per core.")]
+Jobs = Annotated[
+    int, Option(min=-1, max=256, metavar="N", help="Images to work on at once; -1 is one per core.")
+]
 
 _TABLES = (".csv", ".tsv", ".txt")
 

@@ -1,17 +1,24 @@
 """``identify`` and ``verify``: the commands that ask a gallery."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit, Option
 
 import spikeface
 
+from ..errors import SpikefaceError
+from ..parallel import attempt
 from . import options
 from .output import print_json, print_line, say
 
 if TYPE_CHECKING:
     from ..recognition import Gallery, Identification, Verification
+
+Answer = TypeVar("Answer", "Identification", "Verification")
 
 
 def identify(
@@ -29,32 +36,28 @@ def identify(
     ] = None,
     top: Annotated[int, Option(metavar="N", help="Candidates to list.")] = 3,
     method: Annotated[str, Option(metavar="NAME", help="Or a baseline of `evaluate`.")] = "thorpe",
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the first probe's trial.")
-    ] = None,
+    plot: options.Plot = None,
     no_prune: options.NoPrune = False,
     json: options.Json = False,
     subjects: options.Subjects = None,
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Say who is in each image."""
-    if plot:
-        spikeface.plotting.check_figure_path(plot)
+    """Say who is in each image.
+
+    --plot draws the trial of the first image in which a face is found.
+    """
+    if plot and method != "thorpe":
+        raise SpikefaceError("--plot draws spikes, which only the method thorpe has")
     readout: dict[str, Any] = {"spikes": spikes, "adaptive": adaptive, "far": far, "method": method}
     readout |= {"engine": engine, "top": top} | ({"tolerance": 0} if no_prune else {})
-    images: list[Any] = list(options.photos_in(inputs, subjects, only_situation, names=False))
-    loaded, failed = spikeface.Gallery.load(gallery), False
-    for result in loaded.identify_each(images, situation, jobs, **readout):
-        if result.error:
-            failed = _report_failure(result, json)
-            continue
+    loaded = spikeface.Gallery.load(gallery)
+    ask = partial(loaded.identify_each, situation=situation, jobs=jobs, **readout)
+    for result in _answers(ask, inputs, subjects, only_situation, json):
         _print_identification(result, json)
         if plot:
             save_trial(loaded, result, plot, **readout)
             plot = None
-    if failed:
-        raise Exit(1)
 
 
 def verify(
@@ -69,20 +72,19 @@ def verify(
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Say whether each image shows SUBJECT."""
-    images: list[Any] = list(options.photos_in(inputs, subjects, only_situation, names=False))
-    results = spikeface.Gallery.load(gallery).verify(subject, images, far, situation, jobs, engine)
-    for result in results:
-        if result.error:
-            _report_failure(result, json)
-        elif json:
+    """Say whether each image shows SUBJECT.
+
+    Put -- before a name that starts with a dash, and the options before that.
+    """
+    loaded = spikeface.Gallery.load(gallery)
+    ask = partial(loaded.verify, subject, far=far, situation=situation, jobs=jobs, engine=engine)
+    for result in _answers(ask, inputs, subjects, only_situation, json):
+        if json:
             print_json({key: value for key, value in vars(result).items() if key != "error"})
         else:
             verdict = f"{'accepted' if result.accepted else 'rejected'} as {subject}"
             details = f"score {result.score:.2f}, threshold {result.threshold:.2f}"
             print_line(result.path, verdict, f"({details}, {result.situation})")
-    if any(result.error for result in results):
-        raise Exit(1)
 
 
 def save_trial(gallery: "Gallery", result: "Identification", path: Path, **readout: Any) -> None:
@@ -100,7 +102,7 @@ def _print_identification(result: "Identification", json: bool) -> None:
             record | {"candidates": [candidate._asdict() for candidate in result.candidates]}
         )
     else:
-        cost = f"{result.spikes} spikes per node, {result.total_spikes} in all"
+        cost = f"{result.total_spikes} spikes, {result.spikes} per node"
         ranking = ", ".join(f"{name} {score:.4f}" for name, score in result.candidates)
         name = "(undecided)" if result.subject is None else result.subject
         print_line(
@@ -111,8 +113,33 @@ def _print_identification(result: "Identification", json: bool) -> None:
         )
 
 
-def _report_failure(result: "Identification | Verification", json: bool) -> bool:
-    say(f"Error: {result.error}")
-    if json:
-        print_json({"path": result.path, "error": result.error})
-    return True
+def _answers(
+    ask: Callable[[list[Any]], Iterable[Answer]],
+    inputs: Sequence[str],
+    subjects: Path | None,
+    situations: Sequence[str] | None,
+    json: bool,
+) -> Iterator[Answer]:
+    """The answers in input order. Failures are printed in their place, and end in status 1."""
+
+    def report(path: str, error: object) -> None:
+        failed.append(path)
+        say(f"Error: {error}")
+        if json:
+            print_json({"path": path, "error": str(error)})
+
+    failed: list[str] = []
+    lazy = (options.photos_in([name], subjects, situations, names=False) for name in inputs)
+    groups: list[Any] = [attempt(partial(list, images)) for images in lazy]
+    answers = iter(ask([image for group in groups if isinstance(group, list) for image in group]))
+    for name, group in zip(inputs, groups, strict=True):
+        if isinstance(group, SpikefaceError):
+            report(name, group)
+            continue
+        for answer in islice(answers, len(group)):
+            if answer.error:
+                report(answer.path, answer.error)
+            else:
+                yield answer
+    if failed:
+        raise Exit(1)

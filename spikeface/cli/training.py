@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 import spikeface
 
 from ..errors import SpikefaceError
+from ..files import check_replaceable, own_outputs
 from . import options
 from .output import say
 
@@ -22,8 +23,6 @@ def train(
     jobs: options.Jobs = -1,
 ) -> None:
     """Learn the situations from people photographed in all of them."""
-    from ..files import check_replaceable
-
     check_replaceable(out, "model")
     part = options.selected(dataset, subjects, only_situation)
     model = spikeface.train(part, preset, aligned=aligned, jobs=jobs)
@@ -36,22 +35,23 @@ def train(
 
 
 def landmarks(
+    context: Context,
     model: options.ModelPath,
     inputs: options.Inputs,
     out: Annotated[Path, Option(metavar="CSV", help="The landmark file to write.")],
     situation: options.Situation = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the graphs.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a data set's labels.")] = False,
+    plot: options.Plot = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace CSV, whatever it is.")] = False,
     subjects: options.Subjects = None,
     only_situation: options.OnlySituation = None,
     jobs: options.Jobs = -1,
 ) -> None:
-    """Find the landmarks of faces."""
+    """Find the landmarks of faces.
+
+    --plot draws their graphs on a contact sheet.
+    """
     datasets = spikeface.datasets
-    if plot:
-        spikeface.plotting.check_figure_path(plot)
-    if out.exists() and not overwrite:
-        _check_expendable(out)
+    context.with_resource(own_outputs([out], overwrite))
     loaded = spikeface.Model.load(model)
     work = []
     for photo in options.photos_in(inputs, subjects, only_situation):
@@ -93,19 +93,3 @@ def label(
         part, table, node or None, people, propose_landmarks
     )
     say(f"{len(labelled.landmarks)} faces are labelled in {table}")
-
-
-def _check_expendable(table: Path) -> None:
-    """Only earlier output may be replaced: not labels, nor any other kind of file."""
-    from ..tables import read_table
-
-    if table.name.lower() == "landmarks.csv" and table.with_name("manifest.csv").exists():
-        raise SpikefaceError(
-            f"{table}: holds a data set's labels; choose another name or --overwrite"
-        )
-    try:
-        read_table(table, ("path", "node", "x", "y"))
-    except SpikefaceError:
-        raise SpikefaceError(
-            f"{table}: is not a landmark file; choose another name or --overwrite"
-        ) from None

@@ -8,13 +8,19 @@ from ..errors import SpikefaceError
 
 Landmarks = Mapping[str, tuple[float, float]]
 """Node name → (x, y) in pixels of the upright image; (0, 0) is the top-left pixel's centre."""
+UNNAMED_SITUATION = "default"
 
 
 @dataclass(frozen=True)
 class Photo:
+    """One row of a manifest. It serves as its path wherever an image file is taken."""
+
     path: Path
     subject: str
     situation: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from ..errors import SpikefaceError
 from ..files import PathLike
-from .dataset import Dataset, Photo
+from .dataset import UNNAMED_SITUATION, Dataset, Photo
 from .images import image_names
 from .manifest import MANIFEST_NAME, read_dataset, write_manifest
 from .paths import normal_path
@@ -35,7 +35,7 @@ def index_dataset(
     """Write the manifest of `scan_folder` to ``out`` (the folder's own), and read it back."""
     manifest = Path(folder, MANIFEST_NAME) if out is None else Path(out)
     if manifest.exists() and not overwrite:
-        raise SpikefaceError(f"{manifest}: exists already; remove it, or write to another file")
+        raise SpikefaceError(f"{manifest}: exists already; give --overwrite, or another name")
     write_manifest(manifest, scan_folder(folder, pattern))
     return read_dataset(manifest)
 
@@ -116,7 +116,7 @@ def _compile(pattern: str, names: Sequence[str]) -> Namer:
         path = PurePosixPath(name)
         has_suffix = pattern.lower().endswith((path.suffix.lower(), ".*"))
         match = regex.search(name if has_suffix else name.removesuffix(path.suffix))
-        return (match["subject"], match.groupdict().get("situation", "default")) if match else None
+        return match and (match["subject"], match.groupdict().get("situation", UNNAMED_SITUATION))
 
     if name := next((name for name in names if namer(name) != namer(name, longest)), None):
         _log.warning("%r fits the pattern in several ways; read as %r", name, namer(name))

@@ -1,6 +1,7 @@
 """The people to recognise, and their file."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..datasets.dataset import Dataset, Photo
+from ..datasets.dataset import UNNAMED_SITUATION, Dataset, Photo
 from ..errors import SpikefaceError
-from ..files import PathLike, damage_named, load_arrays, locked, save_arrays
+from ..files import PathLike, check_replaceable, damage_named, load_arrays, locked, save_arrays
 from .extraction import Face, Faces, Image, as_images
 from .identification import Identification, Readout, Recogniser
 from .model import Model
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from ..spiking.recording import Recording
 
 log = logging.getLogger(__name__)
+
+Images = Dataset | Image | Iterable[Image]
 
 
 class Gallery:
@@ -44,20 +47,18 @@ class Gallery:
 
     def enroll(
         self,
-        images: Dataset | PathLike | Iterable[Photo | PathLike],
+        images: Dataset | PathLike | Iterable[PathLike],
         situation: str | None = None,
         jobs: int = -1,
     ) -> list[SpikefaceError]:
         """Add a data set's photographs, or bare images named after their files.
 
-        A bare image's situation is estimated unless it is given. Images that fail are skipped
-        with a warning, and their errors are returned.
+        Without ``situation``, it is the data set's or else estimated. Images that fail are
+        skipped with a warning, and their errors are returned.
         """
-        photos: list[Any] = (
-            list(images.photos) if isinstance(images, Dataset) else as_images(images)
-        )
-        names = [p.subject if isinstance(p, Photo) else Path(p).stem for p in photos]
-        work = [(p.path, p.situation) if isinstance(p, Photo) else (p, situation) for p in photos]
+        photos = _listed(images)
+        names = _names(photos)
+        work = [(photo, situation or _named_situation(photo)) for photo in photos]
         found = list(self.model.find_each(work, jobs))
         errors = [face for face in found if isinstance(face, SpikefaceError)]
         for error in errors:
@@ -103,7 +104,7 @@ class Gallery:
 
     def identify(
         self,
-        images: Image | Iterable[Image],
+        images: Images,
         situation: str | None = None,
         jobs: int = -1,
         **readout: Any,
@@ -113,13 +114,13 @@ class Gallery:
 
     def identify_each(
         self,
-        images: Image | Iterable[Image],
+        images: Images,
         situation: str | None = None,
         jobs: int = -1,
         **readout: Any,
     ) -> Iterator[Identification]:
         """`identify` as a stream, whose memory does not grow with the number of images."""
-        probes, recogniser, how = as_images(images), self.recogniser, Readout(**readout)
+        probes, recogniser, how = _listed(images), self.recogniser, Readout(**readout)
         faces = self.model.find_each([(image, situation) for image in probes], jobs)
         return recogniser.identify_each(probes, faces, how)
 
@@ -130,14 +131,14 @@ class Gallery:
     def verify(
         self,
         subject: str,
-        images: Image | Iterable[Image],
+        images: Images,
         far: float = DEFAULT_FAR,
         situation: str | None = None,
         jobs: int = -1,
         engine: str = "brian2",
     ) -> list[Verification]:
         """Say whether each image shows ``subject``, accepting about a share ``far`` of others."""
-        probes = as_images(images)
+        probes = _listed(images)
         faces = self.model.find_each([(image, situation) for image in probes], jobs)
         return verify(self.recogniser, subject, probes, faces, far, Readout(engine))
 
@@ -164,6 +165,9 @@ class Gallery:
 
         Other editors wait their turn, so none of them loses another's changes.
         """
+        if not (model or Path(path).exists()):
+            raise SpikefaceError(f"{path}: does not exist; `spikeface enroll` makes a gallery")
+        check_replaceable(path, "gallery")
         with locked(path):
             gallery = cls(model) if model and not Path(path).exists() else cls.load(path)
             if model and model.fingerprint != gallery.model.fingerprint:
@@ -174,3 +178,25 @@ class Gallery:
             yield gallery
             if gallery.faces is not before:
                 gallery.save(path)
+
+
+def _listed(images: Images) -> list[Any]:
+    return as_images(images.photos if isinstance(images, Dataset) else images)
+
+
+def _names(photos: list[PathLike]) -> list[str]:
+    if any(isinstance(photo, np.ndarray) for photo in photos):
+        raise SpikefaceError("an array has no name; use gallery.add([(name, model.find(array))])")
+    bare = {Path(photo).absolute() for photo in photos if not isinstance(photo, Photo)}
+    if twice := [name for name, count in Counter(path.stem for path in bare).items() if count > 1]:
+        raise SpikefaceError(
+            f"several images are named '{twice[0]}', and may show different people; "
+            "say who is who in a manifest (`spikeface dataset index`)"
+        )
+    return [photo.subject if isinstance(photo, Photo) else Path(photo).stem for photo in photos]
+
+
+def _named_situation(photo: PathLike) -> str | None:
+    if isinstance(photo, Photo) and photo.situation != UNNAMED_SITUATION:
+        return photo.situation
+    return None

@@ -1,25 +1,25 @@
 """A trained model and its file."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..ebgm.bunch import Bunch
-from ..errors import SpikefaceError
-from ..files import PathLike, damage_named, load_arrays, save_arrays
+from ..ebgm.gabor import ORIENTATIONS
+from ..errors import NoFaceError, SpikefaceError
+from ..files import PathLike, damage_named, digest, load_arrays, save_arrays
 from ..parallel import attempt, parallel_map
 from .database import Database
-from .extraction import Extractor, Face, Faces, Image
+from .extraction import Extractor, Face, Faces, Image, as_images, image_name
 from .nodes import Nodes
 from .presets import Preset, Transfer
 
 Contents = tuple[dict[str, Any], dict[str, np.ndarray]]
 _BUNCH_ARRAYS = [part.name for part in fields(Bunch) if part.name != "nodes"]
+_LEAST_LIKENESS = 0.13  # of an aligned image: above noise, and below an almost black face
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,10 @@ class Model:
 
     def find(self, image: Image, situation: str | None = None) -> Face:
         """The face in an image. Its situation is estimated unless it is given."""
-        return self.database.estimate(self.extractor.extract(image, situation))
+        face = self.database.estimate(self.extractor.extract(image, situation))
+        if not self.extractor.bunches and self._likeness(face) < _LEAST_LIKENESS:
+            raise NoFaceError(f"{image_name(image)}: no face found that is aligned as the model's")
+        return face
 
     def find_each(
         self, images: Iterable[tuple[Image, str | None]], jobs: int = -1
@@ -44,16 +47,20 @@ class Model:
         work = list(images)
         for situation in {situation for _, situation in work}:
             self.extractor.check_situation(situation)
-        for faces in parallel_map(partial(_extract, self.extractor), work, jobs, "Finding faces"):
-            yield faces if isinstance(faces, SpikefaceError) else self.database.estimate(faces)
+        return parallel_map(
+            lambda pair: attempt(lambda: self.find(*pair)), work, jobs, "Finding faces"
+        )
 
-    def similarities(self, images: Iterable[Image], target: str | None = None) -> np.ndarray:
+    def similarities(
+        self, images: Image | Iterable[Image], target: str | None = None
+    ) -> np.ndarray:
         """Similarities shaped (image, node, model), ready for a `Circuit`.
 
         The images are probes for a gallery in situation ``target``, or else gallery images.
         """
         self.extractor.check_situation(target)
-        return self.database.similarities(Faces.of([self.find(i) for i in images]), target)[0]
+        faces = Faces.of([self.find(image) for image in as_images(images)])
+        return self.database.similarities(faces, target)[0]
 
     def save(self, path: PathLike) -> None:
         save_arrays(path, "model", *self.contents())
@@ -89,6 +96,14 @@ class Model:
         database = Database(preset, nodes, tuple(header["model_people"]), jets, header["lambda"])
         return cls(Extractor(preset, bunches, nodes), database)
 
+    def _likeness(self, face: Face) -> float:
+        """The best correlation with a situation's mean face."""
+        return float((self._mean_layouts @ _layout(face.jets)).max())
+
+    @cached_property
+    def _mean_layouts(self) -> np.ndarray:
+        return np.array([_layout(jets) for jets in self.database.centres.values()])
+
 
 def extractor_contents(extractor: Extractor) -> Contents:
     nodes = extractor.nodes
@@ -105,12 +120,9 @@ def extractor_contents(extractor: Extractor) -> Contents:
     return header, arrays
 
 
-def digest(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
-    state = hashlib.sha256(json.dumps(header).encode())
-    for array in arrays.values():
-        state.update(array.tobytes())
-    return state.hexdigest()
-
-
-def _extract(extractor: Extractor, work: tuple[Image, str | None]) -> list[Face] | SpikefaceError:
-    return attempt(lambda: extractor.extract(*work))
+def _layout(jets: np.ndarray) -> np.ndarray:
+    """Which orientations stand out where, as a unit vector."""
+    levels = jets.astype(np.float32).reshape(len(jets), -1, ORIENTATIONS)
+    oriented = levels - levels.mean(axis=2, keepdims=True)
+    varying = (oriented - oriented.mean(axis=0)).ravel()
+    return varying / (np.linalg.norm(varying) or 1)

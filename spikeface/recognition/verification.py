@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import SpikefaceError
 from .calibration import verification_threshold
+from .database import Database
 from .extraction import Face, Faces, Image, image_name
 from .identification import Readout, Recogniser, run_engine
 from .methods import standardised
@@ -37,6 +38,8 @@ def verify(
 ) -> list[Verification]:
     if subject not in recogniser.subjects:
         raise SpikefaceError(f"'{subject}' is not in the gallery")
+    if not 0 < far < 1:
+        raise SpikefaceError(f"far (the false-accept rate) must lie between 0 and 1, not {far}")
     outcomes = list(faces)
     found = Faces.of([face for face in outcomes if isinstance(face, Face)])
     claimed = np.flatnonzero(np.array(recogniser.subjects) == subject)
@@ -68,7 +71,7 @@ def claims(
         columns = np.flatnonzero(situations[claimed] == target)
         for situation, rows in probes.by_situation().items():
             thresholds[np.ix_(rows, columns)] = [
-                verification_threshold(recogniser.database, situation, target, far / tries[column])
+                _threshold(recogniser.database, situation, target, far, tries[column])
                 for column in columns
             ]
         code, everyone = recogniser.with_cohort(target)
@@ -82,3 +85,11 @@ def claims(
             others = crowd[everyone[crowd] != owners[neuron]]
             scores[:, column] = standardised(membranes[:, [neuron, *others]])[:, 0]
     return scores, thresholds
+
+
+def _threshold(database: Database, situation: str, target: str, far: float, tries: int) -> float:
+    try:
+        return verification_threshold(database, situation, target, far / tries)
+    except SpikefaceError as error:
+        shared = f" (for each of the subject's {tries} images, so multiply these rates by {tries})"
+        raise SpikefaceError(f"{error}{shared if tries > 1 else ''}") from None
