@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,22 @@ class Probes:
     @property
     def subjects(self) -> np.ndarray:
         return np.array([photo.subject for photo in self.photos])
+
+    @property
+    def situations(self) -> np.ndarray:
+        """The situations that the manifest gives."""
+        return np.array([photo.situation for photo in self.photos])
+
+    @property
+    def situation_right(self) -> np.ndarray:
+        """A mask of the photographs whose face was found, and in that situation."""
+        right = self.found.copy()
+        right[self.found] = self.faces.situations == self.situations[self.found]
+        return right
+
+    def keep(self, mask: np.ndarray) -> "Probes":
+        photos = tuple(compress(self.photos, mask))
+        return Probes(photos, self.found[mask], self.faces[mask[self.found]])
 
 
 @dataclass(frozen=True, eq=False)

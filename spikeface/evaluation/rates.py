@@ -123,12 +123,15 @@ def evaluate(
         "grown": protocol.grow,
         "lambda": lam,
         "tolerance": tolerance,
-        "versions": {
-            name: version(name)
-            for name in ("spikeface", "numpy", "numba", "brian2", "opencv-python-headless")
-        },
+        "versions": versions(),
     }
     return Evaluation(settings, rates)
+
+
+def versions() -> dict[str, str]:
+    """The packages that results depend on."""
+    names = ("spikeface", "numpy", "numba", "brian2", "opencv-python-headless")
+    return {name: version(name) for name in names}
 
 
 def score_probes(
@@ -159,9 +162,7 @@ def score_probes(
 def _rates(
     seed: int, partition: Partition, probes: Probes, methods: Sequence[str], tolerance: float
 ) -> Iterator[Rates]:
-    situations = np.array([photo.situation for photo in probes.photos])
-    right = probes.found.copy()
-    right[probes.found] = probes.faces.situations == situations[probes.found]
+    situations, right = probes.situations, probes.situation_right
     scored = score_probes(partition, probes, methods, tolerance)
     for method, (raw, normalized, truth) in zip(methods, scored, strict=True):
         if raw.shape[1] < 2:

@@ -15,3 +15,5 @@ from .style import check_figure_path as check_figure_path
 from .style import save_figure as save_figure
 from .trial import animate_trial as animate_trial
 from .trial import plot_trial as plot_trial
+from .rates import panels as panels
+from .rates import plot_distributions as plot_distributions
