@@ -221,7 +221,8 @@ def percent(table: pd.DataFrame, column: str) -> list[str]:
             100 * row.get(column + suffix, np.nan) for suffix in ("", "_sd", "_low", "_high")
         )
         error = "" if np.isnan(sd) else f" ± {sd:.{places}f}"
-        error += "" if np.isnan(low) else f" [{low:.{places}f}, {high:.{places}f}]"
+        # With no errors at all, a bootstrap has nothing to tell the uncertainty from.
+        error += f" [{low:.{places}f}, {high:.{places}f}]" if low < high else ""
         return "-" if np.isnan(rate) else f"{rate:.{places}f}{error}"
 
     return [text(row) for row in table.to_dict("records")]

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from spikeface.coding import UNDECIDED, Adaptive, Race, decide
+from spikeface.evaluation import Protocol, Split, Task
+from spikeface.recognition import Readout
+from spikeface.recognition.verification import verify
+
+PEOPLE = tuple(f"{person:04d}" for person in range(16))
+
+
+@pytest.fixture
+def partition(blanked, faces):
+    """0009 has no probe, and 0012 cannot be enrolled."""
+    dataset = blanked(("0009", "yaw+45"), ("0012", "yaw+00"))
+    protocol = Protocol(dataset, "paper", split=Split(PEOPLE[:8], PEOPLE[8:]), cache=faces)
+    return protocol.partition(protocol.split(0), "yaw+00", lam=3)
+
+
+@pytest.mark.parametrize("lam", [None, 0.5])
+def test_stopping_in_one_pass_agrees_with_deciding_rule_by_rule(partition, lam):
+    task = Task.of(partition, partition.probes())
+    rules = [1, 3, 99, Race(0.05), Race(0.2), Race(9), Adaptive(1), Adaptive(1.2, floor=1.2)]
+    for rule, got in zip(rules, task.stop_early(rules, lam), strict=True):
+        expected = decide(
+            *task.codes(lam), **{"spikes" if isinstance(rule, int) else "stopping": rule}
+        )
+        for name in ("winners", "spikes", "total_spikes", "latency_ms"):
+            np.testing.assert_array_equal(getattr(got, name), getattr(expected, name))
+
+
+def test_lost_and_undecided_probes_are_errors(partition):
+    task = Task.of(partition, partition.probes())
+    decisions = task.identify(engine="closed-form")
+    last, decisions.winners[-1] = task.recogniser.subjects[-1], len(task.recogniser.subjects) - 1
+    assert task.outcomes(decisions).set_index("subject").correct[last]
+    decisions.winners[-1] = UNDECIDED  # as an index, it is the right person
+    table = task.outcomes(decisions, rule="all", events=np.arange(7)).set_index("subject")
+    assert list(table.index) == list(PEOPLE[8:]) and set(table.rule) == {"all"}
+    assert not table.correct[["0009", "0012", last]].any()
+    assert list(table.index[table.lost]) == list(table.index[table.spikes.isna()]) == ["0009"]
+    assert list(table.index[table.undecided]) == [last]
+    assert table.events["0010"] == 1
+    assert not table.stranger.any()
+
+
+def test_those_not_enrolled_are_strangers(partition):
+    task = Task.of(partition, partition.probes(), PEOPLE[8:13])
+    table = task.outcomes(task.identify(engine="closed-form"))
+    assert list(table.subject[table.stranger]) == list(PEOPLE[13:])
+    assert not table.correct[table.stranger].any()
+
+
+def test_claims_are_answered_as_verify_answers_them(partition):
+    probes = partition.probes()
+    task = Task.of(partition, probes)
+    table = task.claims(far=0.2)
+    genuine, false = (
+        table[c].to_numpy().reshape(8, 8) for c in ("genuine_accepts", "false_accepts")
+    )
+    assert genuine.diagonal()[[1, 4]].tolist() == [0, 0]
+    assert np.isnan(false[1]).all() and np.isnan(false[:, 4]).all()
+    faces = [partition.sightings[photo].known for photo in probes.photos]
+    paths, readout = [photo.path for photo in probes.photos], Readout("closed-form")
+    for subject in task.recogniser.subjects:
+        answers = verify(task.recogniser, subject, paths, faces, 0.2, readout)
+        accepted = np.fmax(genuine, false)[:, task.people.index(subject)] == 1
+        assert accepted.tolist() == [answer.accepted for answer in answers]
