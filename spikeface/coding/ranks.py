@@ -148,6 +148,17 @@ def node_weights(code: Code) -> np.ndarray:
     return np.hstack([population.weights for population in code])
 
 
+def take_nodes(code: Code, nodes: slice) -> Code:
+    """A run of nodes, counted through all populations."""
+    parts, first = [], 0
+    for population in code:
+        own = slice(max(0, nodes.start - first), max(0, nodes.stop - first))
+        if range(population.nodes)[own]:
+            parts.append(population.take(slice(None), own))
+        first += population.nodes
+    return tuple(parts)
+
+
 def check_spikes(spikes: int) -> int:
     """Refuse a number of spikes per node that is not a whole number from 1 up."""
     if not isinstance(spikes, Integral) or spikes < 1:
@@ -189,6 +200,13 @@ class Layout:
     def node_of(self) -> np.ndarray:
         """The node of each model neuron."""
         return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
+
+    def take(self, nodes: slice) -> "Layout":
+        return Layout(self.sizes[nodes], self.lams[nodes])
+
+    def neurons_of(self, nodes: slice) -> slice:
+        """The model neurons of a run of nodes."""
+        return slice(int(self.sizes[: nodes.start].sum()), int(self.sizes[: nodes.stop].sum()))
 
     def check(self, probes: "Layout") -> None:
         """Refuse probes that were not ranked by the same model neurons as this gallery."""

@@ -1,6 +1,6 @@
 """A gallery as synapses: equation 7, indexed by the model neuron that feeds them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -48,7 +48,7 @@ class Weights:
         code = as_code(gallery, lam)
         layout, weights = Layout.of(code), node_weights(code)
         sources = np.ones(layout.neurons, bool) if sources is None else sources
-        if (count := fan_in(code, sources).sum()) > MAX_WEIGHTS:
+        if (count := synapses_by_node(code, sources).sum()) > MAX_WEIGHTS:
             raise SpikefaceError(
                 f"the gallery's {count:,} synapses pass the limit of {MAX_WEIGHTS:,}; "
                 "prune its lists, or take it in parts"
@@ -68,12 +68,12 @@ class Weights:
         """``node_weights``, as a single row if all images have the same."""
         return distinct_rows(self.node_weights)
 
-    def take(self, images: slice, sources: np.ndarray) -> "Weights":
-        """The synapses onto some gallery neurons from a mask of model neurons."""
-        rows = (self.matrix if sources.all() else self.matrix[sources])[:, images]
+    def take_nodes(self, nodes: slice, sources: np.ndarray) -> "Weights":
+        """The synapses of a run of nodes, from a mask of their model neurons."""
+        rows = self.matrix[self.layout.neurons_of(nodes).start + np.flatnonzero(sources)]
         starts = rows.indptr[np.append(0, np.cumsum(sources))]
         matrix = sparse.csr_array((rows.data, rows.indices, starts), (len(sources), rows.shape[1]))
-        return replace(self, matrix=matrix, node_weights=self.node_weights[images])
+        return Weights(matrix, self.node_weights[:, nodes], self.layout.take(nodes))
 
 
 def distinct_rows(weights: np.ndarray) -> np.ndarray:
@@ -81,13 +81,15 @@ def distinct_rows(weights: np.ndarray) -> np.ndarray:
     return weights[:1] if (weights == weights[:1]).all() else weights
 
 
-def fan_in(gallery: Code | Weights, sources: np.ndarray) -> np.ndarray:
-    """At most how many synapses each gallery neuron has from a mask of model neurons."""
+def synapses_by_node(gallery: Code | Weights, sources: np.ndarray | None = None) -> np.ndarray:
+    """At most how many synapses each node has, from a mask of model neurons or from all."""
+    layout = gallery.layout if isinstance(gallery, Weights) else Layout.of(gallery)
+    sources = np.ones(layout.neurons, bool) if sources is None else sources
     if isinstance(gallery, Weights):
-        return sources.astype(np.int64) @ gallery.matrix.astype(bool)
-    active = np.add.reduceat(sources, Layout.of(gallery).starts, dtype=np.int64)
+        return np.add.reduceat(gallery.fan_out * sources, layout.starts, dtype=np.int64)
+    active = np.add.reduceat(sources, layout.starts, dtype=np.int64)
     lengths = np.concatenate([np.full(part.nodes, part.order.shape[2]) for part in gallery])
-    return (node_weights(gallery) > 0) @ np.minimum(active, lengths)
+    return np.count_nonzero(node_weights(gallery), axis=0) * np.minimum(active, lengths)
 
 
 def _synapses(population: Population, sources: np.ndarray, dtype: DTypeLike) -> sparse.csr_array:

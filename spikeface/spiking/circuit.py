@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from itertools import count
-from typing import TypeVar
+from itertools import count, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from brian2 import Quantity, ms
@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..coding.closed_form import longest_list, normaliser
 from ..coding.decisions import UNDECIDED, Decisions, as_owners
-from ..coding.ranks import Code, CodeLike, Layout, as_code, node_weights
+from ..coding.ranks import Code, CodeLike, Layout, as_code, node_weights, take_nodes
 from ..coding.stopping import Adaptive, Stopping, as_stopping, competitors
-from ..coding.weights import Weights, fan_in
+from ..coding.weights import Weights, synapses_by_node
 from ..errors import SpikefaceError
 from .currents import Currents
 from .parts import Inhibition, Neuron, Shunting
@@ -97,7 +97,7 @@ class Circuit:
             self.layout, weights = Layout.of(self.gallery), node_weights(self.gallery)
         self.neuron, self.inhibition = neuron or Neuron(), inhibition or Shunting()
         self.stopping, self.owners = as_stopping(stopping, margin), as_owners(owners, len(weights))
-        self._node_weights = weights.max(axis=0, keepdims=True)
+        self._node_weights = weights
         if isinstance(self.stopping, Adaptive):
             competitors(self.owners)
         self.step, self.dt, self.target, self.seed = step, dt, target, seed
@@ -146,12 +146,14 @@ class Circuit:
             source = probes
         else:
             source = self.stimulus(probes, spikes)
-        everything = np.ones(self.layout.neurons, bool)
-        check_synapses(fan_in(self.gallery, everything).sum(), "prune the gallery, or use run")
+        check_synapses(synapses_by_node(self.gallery).sum(), "prune the gallery, or use run")
+        weights = self._weights(
+            slice(0, len(self.layout.sizes)), np.ones(self.layout.neurons, bool)
+        )
         simulation = self._start(source, self._job(source))
         simulation.add_gallery(self.neuron, self.stopping, self.owners)
-        simulation.add_synapses(self._weights(slice(None), everything), self.dtype)
-        return simulation
+        scale = normaliser(source.node_weights, self._node_weights)
+        return simulation.add_synapses(weights, scale, self.dtype)
 
     def synaptic_events(self, probes: Probes, decisions: Decisions) -> np.ndarray:
         """Spikes that crossed a synapse onto the gallery up to each decision: (probe,).
@@ -162,9 +164,8 @@ class Circuit:
         if len(source) != len(decisions.winners):
             raise SpikefaceError(f"decisions must be those on these {len(source)} probes")
         sources = _firing(source)
-        fan_out = np.sum(
-            [self._weights(part, sources).fan_out for part in self._blocks(sources)], 0
-        )
+        blocks = self._blocks(sources)
+        fan_out = np.concatenate([self._weights(nodes, sources).fan_out for nodes in blocks])
         events, first = np.zeros(len(source), np.int64), 0
         for stimulus in source.batches():
             batch = slice(first, first := first + len(stimulus))
@@ -192,7 +193,7 @@ class Circuit:
     def _job(self, source: Source) -> "_Job":
         dt_ms = self._dt_ms(source)
         steps = (np.ptp(source.span_ms) + self.inhibition.delay_ms) / dt_ms + 1
-        synapses = int(fan_in(self.gallery, np.ones(self.layout.neurons, bool)).sum())
+        synapses = int(synapses_by_node(self.gallery).sum())
         events = source.spike_count * (synapses / self.layout.neurons)
         target = self.target or choose_target(len(source), events, len(source) * steps)
         seeds = None if self.seed is None else count(self.seed * 1_000_003)
@@ -211,14 +212,15 @@ class Circuit:
 
     def _run_batches(self, source: RankLists | Stimulus) -> Decisions:
         job, none = self._job(source), np.zeros(0, int)
-        traced = self.stopping and job.synapses > _BLOCK_SYNAPSES
-        batches = len(source) * len(self.owners) * (job.steps if traced else 1) / _BATCH_SAMPLES
+        traced = bool(self.stopping) or self.neuron != Neuron()
+        samples = job.steps if traced and job.synapses > _BLOCK_SYNAPSES else 1
+        batches = len(source) * len(self.owners) * samples / _BATCH_SAMPLES
         if job.target == "standalone":
             batches = max(batches, source.spike_count / _STANDALONE_SPIKES)
         results = [Decisions(np.zeros((0, len(self.owners))), none, none, none, np.zeros(0))]
         for probes in even_slices(len(source), batches):
             batch = source.take(probes)
-            results.append(self._simulate(batch, job, Simulation.run, bool(self.stopping)))
+            results.append(self._simulate(batch, job, Simulation.run, traced))
         return Decisions.concatenate(results)
 
     def _simulate(
@@ -230,51 +232,55 @@ class Circuit:
     ) -> Result:
         """Play a network with only the synapses that some spike will cross.
 
-        If those are too many, blocks of the gallery run first, and it replays their membranes.
-        That changes nothing, since gallery neurons do not interact before the decision.
+        If those are too many, blocks of nodes feed plain integrators first, and the real gallery
+        gets the sum. That changes nothing, since nodes do not interact and nothing feeds back.
         """
         sources = _firing(source)
         blocks = self._blocks(sources)
         # Gains that start normalised spare the synapses that work, if all images share their nodes.
-        strength = normaliser(source.node_weights, self._node_weights)
+        strength = normaliser(source.node_weights, self._node_weights.max(axis=0, keepdims=True))
+        scale = normaliser(source.node_weights * strength, self._node_weights)
 
-        def integrate(block: slice, stopping: Stopping | None) -> Simulation:
-            simulation = self._start(source, job, strength)
-            simulation.add_gallery(self.neuron, stopping, self.owners[block])
-            simulation.add_synapses(self._weights(block, sources), self.dtype)
+        def start(part: Source, neuron: Neuron, stopping: Stopping | None) -> Simulation:
+            simulation = self._start(part, job, strength=strength, span_ms=source.span_ms)
+            simulation.add_gallery(neuron, stopping, self.owners)
             return simulation
 
-        def replay(membranes: np.ndarray) -> Simulation:
-            simulation = self._start(source, job, strength)
-            simulation.add_gallery(Neuron(), self.stopping, self.owners)
-            simulation.add_membranes(membranes)
-            return simulation
+        def feed(simulation: Simulation, nodes: slice) -> Simulation:
+            return simulation.add_synapses(self._weights(nodes, sources), scale, self.dtype)
 
-        membranes = []
-        for block in blocks if len(blocks) > 1 else ():
+        if len(blocks) == 1:
             with own_garbage(), device_for(self.target):
-                membranes.append(integrate(block, None).membranes(traced))
+                return play(feed(start(source, self.neuron, self.stopping), blocks[0]))
+        totals: Any = 0
+        for nodes in blocks:
+            with own_garbage(), device_for(self.target):
+                part = source.take_nodes(nodes)
+                totals += feed(start(part, Neuron(), None), nodes).membranes(traced)
         with own_garbage(), device_for(self.target):
-            if membranes:
-                return play(replay(np.hstack(membranes)))
-            return play(integrate(blocks[0], self.stopping))
+            return play(start(source, self.neuron, self.stopping).add_input(totals))
 
-    def _start(self, source: Source, job: "_Job", strength: ArrayLike = 1.0) -> Simulation:
+    def _start(self, source: Source, job: "_Job", **options: Any) -> Simulation:
         seed = None if job.seeds is None else next(job.seeds) % 2**32
         if isinstance(source, RankLists) and not on_runtime_device():
             source = source.stimulus()
-        return Simulation(source, self.inhibition, job.dt_ms, job.target, seed, strength=strength)
+        return Simulation(source, self.inhibition, job.dt_ms, job.target, seed, **options)
 
     def _blocks(self, sources: np.ndarray) -> list[slice]:
-        widest, neurons = int(fan_in(self.gallery, sources).max()), len(self.owners)
-        check_synapses(widest, "prune the gallery's lists")
-        return even_slices(neurons, neurons * widest / _BLOCK_SYNAPSES)
+        """Runs of nodes, each with no more synapses than a block takes unless it is one node."""
+        starts, held = [0], 0
+        for node, synapses in enumerate(synapses_by_node(self.gallery, sources)):
+            check_synapses(synapses, "prune the gallery's lists, or take it in parts")
+            if held and held + synapses > _BLOCK_SYNAPSES:
+                starts, held = [*starts, node], 0
+            held += synapses
+        return [slice(*pair) for pair in pairwise([*starts, len(self.layout.sizes)])]
 
-    def _weights(self, images: slice, sources: np.ndarray) -> Weights:
+    def _weights(self, nodes: slice, sources: np.ndarray) -> Weights:
+        sources = sources[self.layout.neurons_of(nodes)]
         if isinstance(self.gallery, Weights):
-            return self.gallery.take(images, sources)
-        code = [part.take(images) for part in self.gallery]
-        return Weights.from_gallery(code, dtype=self.dtype, sources=sources)
+            return self.gallery.take_nodes(nodes, sources)
+        return Weights.from_gallery(take_nodes(self.gallery, nodes), None, self.dtype, sources)
 
 
 @dataclass(frozen=True)

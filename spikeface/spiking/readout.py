@@ -10,7 +10,8 @@ from ..coding import stopping as rules
 from ..coding.stopping import Race, Stopping
 from .trials import Trials
 
-_SHARED = "scale : 1\nscore : 1\nsilenced : 1\nowned : 1 (constant)"
+_INPUT = "scale : 1\nreplayed : 1"
+_SHARED = _INPUT + "\nscore : 1\nsilenced : 1\nowned : 1 (constant)"
 _ADAPTIVE = """
 z : 1
 own : 1
@@ -26,7 +27,7 @@ _POOL = "mean : 1\nvariance : 1\ntotal : 1\nrivals : 1\ncriterion : 1"
 def gallery_options(stopping: Stopping | None) -> tuple[str, dict[str, Any]]:
     """The variables and the threshold that a rule adds to the gallery neurons."""
     if stopping is None:
-        return "scale : 1", {}
+        return _INPUT, {}
     if isinstance(stopping, Race):
         equations, condition = _SHARED, "v > race_threshold"
     else:

@@ -1,13 +1,13 @@
 """The whole circuit as one Brian2 network, and the decisions read from it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import brian2
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..coding.closed_form import check_samples, normaliser
+from ..coding.closed_form import check_samples
 from ..coding.decisions import Decisions, leaders
 from ..coding.stopping import Stopping
 from ..coding.weights import Weights
@@ -34,7 +34,7 @@ class Simulation(Trials):
     """
 
     def add_gallery(self, neuron: Neuron, stopping: Stopping | None, owners: np.ndarray) -> None:
-        """Add the gallery neurons and their readout; `add_synapses` or `add_membranes` follows."""
+        """Add the gallery neurons and their readout; `add_synapses` or `add_input` follows."""
         self._neuron, self._stopping, self._owners = neuron, stopping, owners
         variables, options = gallery_options(stopping)
         self.gallery = self.group(
@@ -52,9 +52,11 @@ class Simulation(Trials):
         kept = ["v", "score", "silenced"] if stopping else ["v"]
         self._ends = self.trial_ends(self.gallery, kept)
 
-    def add_synapses(self, weights: Weights, dtype: DTypeLike) -> None:
-        """Feed the gallery neurons with the model neurons' spikes, shunted by their node's gain."""
-        scale = normaliser(self.node_weights, weights.node_weights)
+    def add_synapses(self, weights: Weights, scale: np.ndarray, dtype: DTypeLike) -> Self:
+        """Feed the gallery neurons with the model neurons' spikes, shunted by their node's gain.
+
+        ``scale`` (probe, gallery) turns the sum over nodes into a mean.
+        """
         self.each_trial(self.gallery, self._reset, scale=scale)
         targets = (self.gallery, weights.fan_out, weights.matrix.indices)
         on_pre = f"{self._neuron.input}_post += w * gain"
@@ -63,14 +65,16 @@ class Simulation(Trials):
         self.synapses = self.shunted("synapses", *targets, "w : 1", on_pre=on_pre, dtype=dtype)
         if weights.matrix.nnz:
             self.synapses.w = weights.matrix.data
+        return self
 
-    def add_membranes(self, membranes: np.ndarray) -> None:
-        """Replay (sample, gallery) membranes from `membranes`, for a gallery that ran in blocks."""
-        steps = len(self.source) * self.trial_steps // len(membranes)
-        replayed = self.look_up(self.gallery, "replay", membranes, steps)
-        self.each_trial(self.gallery, self._reset + "\nscale = 1")
-        code = f"v = scale * {replayed} + (1 - scale) * v"
-        self.each_step(self.gallery, "replay_membranes", code, order=0)
+    def add_input(self, totals: np.ndarray) -> Self:
+        """Replay input that other networks integrated, as their `membranes` return it."""
+        steps = len(self.source) * self.trial_steps // len(totals)
+        total = self.look_up(self.gallery, "input", totals, steps)
+        self.each_trial(self.gallery, self._reset + "\nscale = 1\nreplayed = 0")
+        code = f"{self._neuron.input} += scale * ({total} - replayed)\nreplayed = {total}"
+        self.each_step(self.gallery, "replay_input", code, order=0)
+        return self
 
     def run(self) -> Decisions:
         """Play every trial, and read the decisions."""

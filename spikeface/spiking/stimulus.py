@@ -11,7 +11,7 @@ from brian2 import Quantity, have_same_dimensions, ms
 from numpy.typing import ArrayLike
 
 from ..coding.closed_form import longest_list
-from ..coding.ranks import Code, CodeLike, Layout, as_code, check_spikes, node_weights
+from ..coding.ranks import Code, CodeLike, Layout, as_code, check_spikes, node_weights, take_nodes
 from ..errors import SpikefaceError
 
 STEP = 1 * ms
@@ -135,6 +135,13 @@ class Stimulus:
         taken = replace(self, trials=trials, node_weights=weights, end_ms=self.span_ms[1])
         return taken.keep(trials >= 0)
 
+    def take_nodes(self, nodes: slice) -> "Stimulus":
+        """Select a run of nodes, and number their neurons from 0."""
+        own = self.layout.neurons_of(nodes)
+        kept = self.keep((self.neurons >= own.start) & (self.neurons < own.stop))
+        weights, layout = self.node_weights[:, nodes], self.layout.take(nodes)
+        return replace(kept, neurons=kept.neurons - own.start, node_weights=weights, layout=layout)
+
     def first(self, spikes: int) -> "Stimulus":
         """Keep the ``spikes`` earliest spikes of each node; the trials end with the last."""
         lists = self.lists
@@ -172,6 +179,9 @@ class RankLists:
 
     def take(self, probes: Any) -> "RankLists":
         return replace(self, code=tuple(part.take(probes) for part in self.code))
+
+    def take_nodes(self, nodes: slice) -> "RankLists":
+        return replace(self, code=take_nodes(self.code, nodes))
 
     def first(self, spikes: int) -> "RankLists":
         return replace(self, code=tuple(part.first(spikes) for part in self.code))

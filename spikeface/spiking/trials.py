@@ -55,10 +55,11 @@ class Trials:
         seed: int | None = None,
         pause: int = 0,
         strength: ArrayLike = 1.0,
+        span_ms: tuple[float, float] | None = None,
     ) -> None:
         self.source, self.dt_ms, self.target, self.seed = source, dt_ms, target, seed
         self.node_weights = source.node_weights * strength  # where the gains start
-        first, last = (round(time / dt_ms) for time in source.span_ms)
+        first, last = (round(time / dt_ms) for time in span_ms or source.span_ms)
         self.lead_steps = -first
         self.trial_steps = last - first + 1 + pause + round(inhibition.delay_ms / dt_ms)
         if self.trial_steps * len(source) >= _MAX_STEPS:
