@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import matplotlib
@@ -18,6 +20,21 @@ def london():
     if "SPIKEFACE_DATA" not in os.environ:
         pytest.skip("SPIKEFACE_DATA is not set")
     return Path(os.environ["SPIKEFACE_DATA"]).resolve() / "london"
+
+
+@pytest.fixture
+def display():
+    """The environment for a program that opens its windows on a virtual screen."""
+    pytest.importorskip("tkinter")
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    command = "Xvfb -displayfd 1 -nolisten tcp -noreset -screen 0 1200x1000x24"
+    with subprocess.Popen(command.split(), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            number = int(server.stdout.readline())
+            yield os.environ | {"DISPLAY": f":{number}", "MPLBACKEND": "TkAgg"}
+        finally:
+            server.terminate()
 
 
 # The fixtures below are shared by all tests, which must not change them or their files.

@@ -33,7 +33,7 @@ numpy.testing.assert_allclose(made["gallery_neurons"].v[:], expected)
     subprocess.run([sys.executable, "-c", check, ROOT / "networks/thorpe.py"], check=True)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "circuits.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "circuits.md", "commands.md"])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)

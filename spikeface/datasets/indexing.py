@@ -11,7 +11,7 @@ from ..files import PathLike
 from .dataset import UNNAMED_SITUATION, Dataset, Photo
 from .images import image_names
 from .manifest import MANIFEST_NAME, read_dataset, write_manifest
-from .paths import normal_path
+from .paths import as_typed, normal_path
 from .public_sets import PUBLIC_SETS, Namer
 
 _log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def scan_folder(folder: PathLike, pattern: str | None = None) -> tuple[Photo, ..
     namer = {**PUBLIC_SETS, **_LAYOUTS}.get(pattern) or _compile(pattern, names)
     photos, misfits = [], []
     for name in names:
-        if (fields := namer(name)) and all(map(str.strip, fields)):
+        if (fields := namer(as_typed(name))) and all(map(str.strip, fields)):
             photos.append(Photo(normal_path(Path(folder, name)), *map(str.strip, fields)))
         else:
             misfits.append(name)

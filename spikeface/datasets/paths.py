@@ -1,6 +1,7 @@
 """Image paths in tables: absolute in memory, relative to the table on disk."""
 
 import os
+import unicodedata
 from pathlib import Path
 
 from ..files import PathLike
@@ -13,6 +14,11 @@ def normal_path(path: PathLike) -> Path:
     """
     path = Path(path)
     return Path(os.path.realpath(path.parent), path.name)
+
+
+def as_typed(name: str) -> str:
+    """A name from a file name, where macOS may store accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)
 
 
 def path_from_cell(cell: str, table: PathLike) -> Path:

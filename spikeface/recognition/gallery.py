@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..datasets.dataset import UNNAMED_SITUATION, Dataset, Photo
+from ..datasets.paths import as_typed
 from ..errors import SpikefaceError
 from ..files import PathLike, check_replaceable, damage_named, load_arrays, locked, save_arrays
 from .extraction import Face, Faces, Image, as_images
@@ -193,7 +194,7 @@ def _names(photos: list[PathLike]) -> list[str]:
             f"several images are named '{twice[0]}', and may show different people; "
             "say who is who in a manifest (`spikeface dataset index`)"
         )
-    return [photo.subject if isinstance(photo, Photo) else Path(photo).stem for photo in photos]
+    return [p.subject if isinstance(p, Photo) else as_typed(Path(p).stem) for p in photos]
 
 
 def _named_situation(photo: PathLike) -> str | None:

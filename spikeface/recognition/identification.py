@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,10 @@ class Readout:
         stops_early = self.adaptive or self.spikes is not None
         for wrong, message in (
             (self.engine not in ENGINES, f"engine must be {' or '.join(ENGINES)}"),
-            (self.top < 1, "top must be at least 1"),
+            (
+                not isinstance(self.top, Integral) or self.top < 1,
+                "top must be a whole number of at least 1",
+            ),
             (self.adaptive and self.spikes is not None, "give spikes or adaptive, not both"),
             (self.far is not None and not self.adaptive, "far needs adaptive stopping"),
             (stops_early and self.method != "thorpe", "only the method thorpe can stop early"),
