@@ -57,6 +57,7 @@ def main() -> None:
     log.handlers, log.propagate = [Notices()], False
     log.setLevel(logging.INFO)
     warnings.filterwarnings("ignore", "Image size")  # our own limit on pixels follows at once
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # a batch was cut short
     try:
         app(prog_name="spikeface")
     except (SpikefaceError, OSError) as error:

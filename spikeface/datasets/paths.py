@@ -22,10 +22,12 @@ def as_typed(name: str) -> str:
 
 
 def path_from_cell(cell: str, table: PathLike) -> Path:
-    return normal_path(Path(table).parent / cell.replace("\\", "/"))
+    """Tables name files in UTF-8, whatever the locale."""
+    return normal_path(Path(table).parent / os.fsdecode(cell.replace("\\", "/").encode()))
 
 
 def cell_from_path(path: PathLike, table: PathLike) -> str:
     image, folder = normal_path(path), normal_path(table).parent
     # No relative path leads to another Windows drive.
-    return Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
+    cell = Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
+    return os.fsencode(cell).decode(errors="surrogateescape")

@@ -63,12 +63,13 @@ def test_accents_from_a_macs_file_names_match_typed_ones(run):
 
 def test_an_ascii_locale():
     def run(*words):
-        env = os.environ | {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
+        env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
         return subprocess.check_output([sys.executable, "-m", "spikeface", *words], env=env)
 
-    shutil.copy("heads/yaw+00/0012.png", "heads/Zoë.png")
-    write_manifest([("Zoë.png", "李", "yaw+00"), ("yaw+00/0013.png", "Ann", "yaw+00")])
-    run("enroll", "model.npz", "heads/named.csv", "heads/Zoë.png", "--gallery", "g")
+    shutil.copytree("heads/yaw+00", "heads/é")
+    write_manifest([("é/0012.png", "Zoë", "yaw+00")])
+    run("enroll", "model.npz", "heads/named.csv", "--gallery", "g")
     assert rb"Zo\xeb" in run("gallery", "list", "g")
-    listed = run("gallery", "list", "g", "--json").splitlines()
-    assert [json.loads(line)["subject"] for line in listed] == ["李", "Ann", "Zoë"]
+    assert json.loads(run("gallery", "list", "g", "--json"))["subject"] == "Zoë"
+    run("landmarks", "model.npz", "heads/named.csv", "--out", "found.csv")
+    assert "heads/é/0012.png," in Path("found.csv").read_text("utf-8")
