@@ -73,7 +73,7 @@ class Bunch:
         nodes to satisfy.
         """
         nodes, members = self.jets.shape[:2]
-        return 0.15 + 0.035 * math.log2(members) + 0.6 / math.sqrt(min(nodes, 36))
+        return 0.165 + 0.03 * math.log2(members) + 0.6 / math.sqrt(min(nodes, 36))
 
     def placed(self, frame: complex, origin: complex) -> Graph:
         """The mean graph at a given size, roll and position."""

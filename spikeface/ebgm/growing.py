@@ -10,11 +10,12 @@ from .finding import best_match
 from .gabor import Pyramid
 from .gas import NeuralGas
 from .graph import Graph
-from .matching import fit
+from .matching import FINE_ROUNDS, fit
 
 Photograph = Callable[[], Pyramid]
 """Reads an image when called, so that only one is in memory at a time."""
 
+_MOST_SHAPES = 12  # accepted faces that also teach the shape and the average graph
 _PASSES, _ADDED_PER_PASS = 3, 5
 # Falling pairs of: the score's lead over chance, and the share of consistent nodes.
 _THRESHOLDS = ((0.25, 0.8), (0.2, 0.7), (0.15, 0.6), (0.1, 0.5), (0.05, 0.4))
@@ -42,26 +43,31 @@ def grow_by_gas(bunch: Bunch, seeds: Sequence[Face], photographs: Sequence[Photo
     """The 2007 paper's way: matches that pass both tests feed a neural gas at each node.
 
     Passes repeat until one accepts nothing, and then both thresholds fall. They never reach
-    chance, so a photograph with no face is never taken in.
+    chance, so a photograph with no face is never taken in. Matches are less exact than labels,
+    so the labelled jets stay beside the gas's units, and the labelled shapes count more.
     """
-    gas, faces = NeuralGas(bunch.jets), list(seeds)
+    labelled, gas, accepted = bunch, NeuralGas(bunch.jets), list[Face]()
     waiting: dict[Photograph, Graph | None] = dict.fromkeys(photographs)
     for lead, consistent in _THRESHOLDS:
         before = 0
         while waiting and len(waiting) != before:
-            before, known_faces = len(waiting), len(faces)
+            before, known = len(waiting), len(accepted)
             for read in list(waiting):
                 pyramid = read()
                 graph = waiting[read] = _match(pyramid, bunch, waiting[read])
                 jets = matching_jets(pyramid, graph.points, graph.frame)
                 if graph.score > bunch.chance + lead and consistency(bunch, jets) >= consistent:
                     del waiting[read]
-                    gas.feed(jets)
-                    bunch = replace(bunch, jets=gas.units)
-                    if len(faces) < MOST_MEMBERS:
-                        faces.append(cropped(pyramid, graph.landmarks))
-            if len(faces) > known_faces:
-                bunch = replace(Bunch.from_faces(faces, bunch.standard), jets=gas.units)
+                    # The labelled jets place the nodes, or errors would build on errors.
+                    graph = fit(pyramid, replace(bunch, jets=labelled.jets), graph, FINE_ROUNDS)
+                    gas.feed(matching_jets(pyramid, graph.points, graph.frame))
+                    bunch = replace(bunch, jets=np.hstack([labelled.jets, gas.units]))
+                    if len(accepted) < _MOST_SHAPES:
+                        accepted.append(cropped(pyramid, graph.landmarks))
+            if len(accepted) > known:
+                grown = Bunch.from_faces([*seeds, *accepted], bunch.standard)
+                examples = np.vstack([labelled.examples, grown.examples])
+                bunch = replace(grown, jets=bunch.jets, examples=examples)
     return bunch
 
 

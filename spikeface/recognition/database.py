@@ -15,6 +15,7 @@ from .tuning import Space, Tuning, gallery_tuning, probe_tuning
 
 FEWEST_PEOPLE = 3
 _FOLDS = 3
+_TWIN_DISTANCE = 0.3  # between two situations' mean jets, relative to the people's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,9 @@ class Database:
             kept = np.arange(len(self.subjects)) % _FOLDS != fold
             return self.remember(
                 ("space", name, fold),
-                lambda: Space.fit(self.jets[name][kept], present[name], self.nodes, transfer),
+                lambda: Space.fit(
+                    self._examples(name)[:, kept], present[name], self.nodes, transfer
+                ),
             )
 
         def fit() -> Tuning:
@@ -134,6 +137,25 @@ class Database:
         if key not in self._fitted:
             self._fitted[key] = fit()
         return self._fitted[key]
+
+    def _examples(self, situation: str) -> np.ndarray:
+        """A situation's jets and, if some situation is its mirror image, that one's mirrored."""
+        jets, present = self.jets[situation], self.nodes.present
+        if not (self.preset.transfer and self.preset.transfer.mirror_models):
+            return jets[None]
+
+        def distance(other: str) -> float:
+            offsets = self.nodes.mirrored(self.centres[other]) - self.centres[situation]
+            return (
+                np.sum(offsets[present[situation] & present[other][self.nodes.mirror]] ** 2)
+                or np.inf
+            )
+
+        twin = min(self.jets, key=distance)
+        spread = np.sum((jets - self.centres[situation]) ** 2) / len(jets)
+        if distance(twin) > _TWIN_DISTANCE * spread:
+            return jets[None]
+        return np.array([jets, self.nodes.mirrored(self.jets[twin])])
 
     def _ranked(self, similarities: np.ndarray, weights: np.ndarray) -> Population:
         return Population.from_similarities(similarities, self.lam, weights)

@@ -23,16 +23,19 @@ class Transfer:
         from one situation to another.
     focus : float
         A node's weight is its jets' predictability to this power.
-    mirror : bool
+    mirror_probes : bool
         Let a node read the mirrored probe where that predicts the gallery better.
+    mirror_models : bool
+        Where a situation is the mirror image of one, add its model people, mirrored.
     """
 
     neurons: int = 64
-    ridge: float = 0.3
+    ridge: float = 0.25
     pooling: float = 9.0
-    likeness: float = 150.0
-    focus: float = 2.0
-    mirror: bool = True
+    likeness: float = 250.0
+    focus: float = 1.0
+    mirror_probes: bool = True
+    mirror_models: bool = True
 
 
 @dataclass(frozen=True)

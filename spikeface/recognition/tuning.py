@@ -12,7 +12,7 @@ import numpy as np
 from .nodes import Nodes, mirrored_components
 from .presets import Transfer
 
-_FAINTEST = 0.02  # a node with less of the strongest node's weight stays silent
+_FAINTEST = 0.1  # a node with less of the strongest node's weight stays silent
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,10 @@ class Space:
     def fit(
         cls, examples: np.ndarray, present: np.ndarray, nodes: Nodes, transfer: Transfer
     ) -> "Space":
-        jets = examples.swapaxes(0, 1).astype(np.float32, order="C")
-        centre = jets.mean(axis=1)
-        jets -= centre[:, None]
+        """``examples`` (set, person, node, component): the photographs, and any mirrored ones."""
+        sets = examples.transpose(2, 0, 1, 3).astype(np.float32, order="C")
+        centres = sets.mean(axis=2, keepdims=True)
+        jets, centre = (sets - centres).reshape(len(sets), -1, sets.shape[3]), centres[:, 0, 0]
         covariance = _pooled_covariance(jets, jets, present, nodes, transfer)
         whitening = _inverse_root(covariance, transfer.ridge)
         return cls(present, centre, whitening, jets @ whitening)
@@ -112,7 +113,7 @@ def probe_tuning(
     probe: Space, gallery: Space, prototypes: np.ndarray, nodes: Nodes, transfer: Transfer
 ) -> Tuning:
     """Each node reads the probe or its mirror image, whichever predicts the gallery better."""
-    views = (probe, probe.mirrored(nodes))[: 1 + transfer.mirror]
+    views = (probe, probe.mirrored(nodes))[: 1 + transfer.mirror_probes]
     maps = np.array([_prediction(view, gallery, nodes, transfer) for view in views])
     strengths = (maps.astype(float) ** 2).sum(axis=(2, 3))
     best = strengths.argmax(axis=0), np.arange(maps.shape[1])
@@ -126,9 +127,11 @@ def probe_tuning(
 def _prediction(probe: Space, gallery: Space, nodes: Nodes, transfer: Transfer) -> np.ndarray:
     """The regression of whitened gallery jets on a probe's, drawn towards the identity."""
     shared = probe.present & gallery.present
-    covariance = _pooled_covariance(probe.people, gallery.people, shared, nodes, transfer)
+    count = min(probe.people.shape[1], gallery.people.shape[1])  # one may lack mirrored people
+    people = probe.people[:, :count], gallery.people[:, :count]
+    covariance = _pooled_covariance(*people, shared, nodes, transfer)
     diagonal = np.einsum("ncc->nc", covariance)
-    diagonal += transfer.likeness / probe.people.shape[1] * diagonal.mean(axis=1, keepdims=True)
+    diagonal += transfer.likeness / count * diagonal.mean(axis=1, keepdims=True)
     return covariance
 
 

@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+from spikeface.datasets import View, render_head
+from spikeface.ebgm import Pyramid, magnitude_similarity, phase_similarity, wave_vectors
+
+SIGMA = 2 * np.pi
+POINTS = np.array([110.3 + 120.6j, 140.0 + 150.5j, 128.7 + 100.2j])
+
+
+@pytest.fixture(scope="module")
+def image():
+    return render_head(0, View())[0] / np.float32(255)
+
+
+def reference_jet(image, point, frame):
+    """Wiskott's kernels, summed over every pixel."""
+    rows, columns = np.indices(image.shape)
+    offset = point - (columns + 1j * rows)
+    k = (wave_vectors() / np.conj(frame))[..., None, None]
+    envelope = abs(k) ** 2 / SIGMA**2 * np.exp(-(abs(k * offset) ** 2) / (2 * SIGMA**2))
+    wave = np.exp(1j * (k.conj() * offset).real) - np.exp(-(SIGMA**2) / 2)
+    return (image * envelope * wave).sum((2, 3))
+
+
+@pytest.mark.parametrize("frame", [1, 1.3 * np.exp(0.2j)])
+def test_jets_match_the_published_kernels(image, frame):
+    for point, jet in zip(POINTS, Pyramid(image).jets(POINTS, frame), strict=True):
+        expected = reference_jet(image, point, frame)
+        assert magnitude_similarity(jet, expected) > 0.995
+        assert np.linalg.norm(jet - expected) < 0.12 * np.linalg.norm(expected)
+
+
+def test_jets_ignore_brightness_and_scale_with_contrast(image):
+    jets = Pyramid(image).jets(POINTS)
+    np.testing.assert_allclose(Pyramid(0.5 * image + 0.3).jets(POINTS), 0.5 * jets, atol=1e-5)
+
+
+@pytest.mark.parametrize("frame", [0.7, 2.5 * np.exp(0.3j)])
+def test_a_frame_undoes_size_and_roll(image, frame):
+    origin = 200 + 10j
+    matrix = np.array([[frame.real, -frame.imag, 200], [frame.imag, frame.real, 10]])
+    moved = cv2.warpAffine(image, matrix, (900, 900), flags=cv2.INTER_CUBIC)
+    levels = (2, 3, 4)
+    jets = Pyramid(moved).jets(frame * POINTS + origin, frame, levels)
+    assert phase_similarity(jets, Pyramid(image).jets(POINTS, 1, levels), levels)[0].min() > 0.99
+
+
+def test_points_far_outside_the_image_are_harmless(image):
+    assert np.isfinite(Pyramid(image).jets([-500 - 500j, 1e4 + 3j])).all()
+
+
+@pytest.mark.parametrize("shift", [0, 1.5, -2 + 3j, 4j])
+def test_phase_gives_the_displacement(image, shift):
+    pyramid = Pyramid(image)
+    similarity, found = phase_similarity(pyramid.jets(POINTS), pyramid.jets(POINTS + shift))
+    np.testing.assert_allclose(found, shift, atol=0.3 * abs(shift) + 1e-3)
+    assert similarity.min() > 0.75
+
+
+def test_magnitudes_ignore_phase_but_phase_similarity_does_not(image):
+    jets = Pyramid(image).jets(POINTS)
+    np.testing.assert_allclose(magnitude_similarity(jets, -3 * jets), 1, atol=1e-6)
+    np.testing.assert_allclose(phase_similarity(jets, 3 * jets)[0], 1, atol=1e-4)
+    assert phase_similarity(jets, -jets)[0].max() < 0.8
+
+
+def test_a_blank_patch_is_like_nothing_and_points_nowhere(image):
+    blank = Pyramid(np.full((64, 64), 0.5)).jets([30 + 30j])
+    similarity, shift = phase_similarity(blank, Pyramid(image).jets(POINTS))
+    assert not similarity.any() and not shift.any()

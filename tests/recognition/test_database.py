@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spikeface import SpikefaceError
+from spikeface.coding import activity
+from spikeface.datasets import View, render_head
+from spikeface.ebgm import Pyramid, magnitude_similarity
+from spikeface.recognition import DEFAULT, PAPER, Comparison, Database, Faces, Transfer
+from spikeface.recognition.calibration import (
+    adaptive_stopping,
+    choose_lambda,
+    verification_threshold,
+)
+from spikeface.recognition.nodes import Nodes
+
+NODES = Nodes.grid(["home", "away"], 1.0, 24.0)
+
+
+def people(count, seed, noise=0.5):
+    """Jets in two situations. The second shuffles the components, so no direct match works."""
+    home, scatter = np.random.default_rng(seed).normal(size=(2, count, len(NODES.names), 16))
+    jets = {"home": 4 + home, "away": np.roll(4 + home + noise * scatter, 3, axis=2)}
+    return {name: j / np.linalg.norm(j, axis=2, keepdims=True) for name, j in jets.items()}
+
+
+def database(preset, jets):
+    count = len(jets["home"])
+    return Database(preset, NODES, tuple(map(str, range(count))), jets, count / 4)
+
+
+def faces(jets, situation):
+    return Faces(np.full(len(jets[situation]), situation), jets[situation])
+
+
+@pytest.mark.parametrize("preset", [PAPER, DEFAULT])
+def test_examples_teach_a_change_that_direct_comparison_cannot_follow(preset):
+    test = people(30, seed=1)
+    taught = database(preset, people(40, seed=0))
+    comparison = Comparison(taught, faces(test, "away"), faces(test, "home"))
+    direct, thorpe = (comparison.scores(method).argmax(1) for method in ("direct", "thorpe"))
+    assert np.mean(direct == np.arange(30)) < 0.2
+    assert np.mean(thorpe == np.arange(30)) > 0.8
+
+
+def test_a_mirrored_probe_is_read_where_it_predicts_better():
+    def mirrored(jets):
+        return jets | {"away": NODES.mirrored(jets["home"])}
+
+    taught, test = mirrored(people(40, seed=0)), mirrored(people(30, seed=1))
+    accuracy = {}
+    for allowed in (True, False):
+        preset = replace(DEFAULT, transfer=Transfer(mirror_probes=allowed, mirror_models=False))
+        comparison = Comparison(database(preset, taught), faces(test, "away"), faces(test, "home"))
+        scores = comparison.scores("thorpe")
+        accuracy[allowed] = (scores.diagonal() - scores.mean(1)).mean()
+    assert accuracy[True] > 1.3 * accuracy[False]
+
+
+@pytest.mark.parametrize("preset", [PAPER, DEFAULT])
+def test_model_people_do_not_recognise_themselves_by_their_own_neurons(preset):
+    unrelated = database(preset, people(40, seed=0) | {"away": people(40, seed=1)["away"]})
+    scores = activity(unrelated.held_out("away", "home"), unrelated.held_out("home"))
+    assert abs(scores.diagonal().mean() - scores.mean()) < 0.6 * scores.std()
+    inside = Comparison(unrelated, faces(unrelated.jets, "away"), faces(unrelated.jets, "home"))
+    scores = inside.scores("thorpe")
+    assert scores.diagonal().mean() - scores.mean() > 1.2 * scores.std()
+
+
+def test_cross_validation_finds_a_lambda_that_serves_strangers():
+    taught, test = database(PAPER, people(60, 0, noise=2.5)), people(200, 1, noise=2.5)
+
+    def accuracy(lam):
+        comparison = Comparison(replace(taught, lam=lam), faces(test, "away"), faces(test, "home"))
+        return np.mean(comparison.scores("thorpe").argmax(1) == np.arange(200))
+
+    best = max(accuracy(lam) for lam in (1, 3, 10, 30))
+    assert accuracy(choose_lambda(taught, "home")) > best - 0.05 > accuracy(1)
+
+
+def test_thresholds_rise_as_the_rate_falls_until_it_cannot_be_resolved():
+    taught = database(DEFAULT, people(40, seed=0))
+    loose, strict = (verification_threshold(taught, "away", "home", far) for far in (0.1, 0.01))
+    assert 1 < loose < strict < 3
+    floors = [adaptive_stopping(taught, "away", "home", 20, far).floor for far in (None, 0.5, 0.1)]
+    assert 0 == floors[0] < floors[1] < floors[2]
+    with pytest.raises(SpikefaceError, match="too small for 40 model people"):
+        verification_threshold(taught, "away", "home", 1e-4)
+
+
+def test_the_papers_similarities_are_s_a_to_each_model_person(heads, paper_model):
+    photo = heads.photos[0]
+    image = render_head(20, View())[0]
+    probe, example = paper_model.find(image), paper_model.find(photo.path, photo.situation)
+    jets = (
+        Pyramid(picture).jets(face.graph.points, face.graph.frame)
+        for picture, face in ((image, probe), (render_head(0, View())[0], example))
+    )
+    similarities, _ = paper_model.database.similarities(Faces.of([probe]))
+    np.testing.assert_allclose(similarities[0, :, 0], magnitude_similarity(*jets), atol=2e-3)
+
+
+def test_mirroring_jets_equals_mirroring_the_photograph():
+    image = render_head(0, View(45))[0][:255, :255]
+    jets, flipped = (
+        abs(Pyramid(picture).jets(127 + 127j + NODES.positions)).reshape(len(NODES.names), -1)
+        for picture in (image, image[:, ::-1])
+    )
+    assert np.linalg.norm(NODES.mirrored(jets) - flipped) < 0.05 * np.linalg.norm(flipped)
