@@ -33,7 +33,7 @@ from spikeface.tables import write_table
 
 COHORTS = {"poses": (POSES, 500, 515), "lights": (LIGHTS, 100, 91)}  # views, model, test people
 COHORT_PHOTOS = 3 * 1015
-BANDS = {"0-25°": 25, "26-50°": 50, "51-77°": 77, "beyond 77°": 180}
+BANDS = {"0-25°": 25, "26-50°": 50, "51-77°": 77, "77°+": 180}
 
 
 def options(doc: str | None, preset: str) -> argparse.ArgumentParser:
@@ -152,9 +152,7 @@ class Experiment:
         rows["probes"] = rows.probe_situation.map(group)
         rows["gallery"] = gallery or self.gallery
         labels = ["gallery", "probes", "method", "seed"]
-        return mean(
-            rows, labels, ["rank1", "eer", "eer_normalized", "cmc", "roc", "roc_normalized"]
-        )
+        return mean(rows.sort_values("probes", kind="stable"), labels, ["rank1", "cmc"])
 
     def galleries(self, most: int = 6) -> tuple[str, ...]:
         """The situations to try as the gallery's: all, or an even sample of many."""
@@ -238,7 +236,7 @@ def show_grid(heading: str, table: pd.DataFrame, rows: Any, columns: Any, rate: 
     """Print one rate in percent, with some labels down the side and others across the top."""
     cells = table.assign(cell=percent(table, rate))
     grid = cells.pivot_table("cell", rows, columns, "first", sort=False, fill_value="-")
-    _print(heading, grid.sort_index(axis=1, key=_natural), index=True)
+    _print(heading, grid, index=True)
 
 
 def curves(table: pd.DataFrame, by: str, x: str, rate: str = "correct") -> dict[str, Any]:
@@ -277,13 +275,6 @@ def _mean(values: Sequence[Any]) -> Any:
         return np.mean(values)
     longest = max(map(len, values))  # a CMC ends early if some test people cannot be enrolled
     return np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in values], axis=0)
-
-
-def _natural(labels: pd.Index) -> pd.Index:
-    """Sort keys that put numbers and bands in order, and leave other labels as they came."""
-    if pd.api.types.is_numeric_dtype(labels) or labels.isin(BANDS).all():
-        return labels
-    return pd.Index(pd.factorize(labels)[0])
 
 
 def _print(heading: str, table: pd.DataFrame, index: bool) -> None:

@@ -37,5 +37,7 @@ for kind, left, right in zip(drawn, axes[::2], axes[1::2], strict=True):
     plot_roc({method: (part.far, part.accepts) for method, part in parts}, left)
     left.set_title(f"Scores {kind}")
     plot_distributions(drawn[kind], f"{METHODS[0]}, {kind}", right).set_title("First partition")
+axes[0].sharey(axes[2])
+axes[0].autoscale(axis="y")
 experiment.save(table, figure)
 experiment.save(curves, part="roc")

@@ -39,8 +39,9 @@ class Task:
 
     def codes(self, lam: float | None = None) -> tuple[Code, Code]:
         """The found probes' and the gallery's rank lists, pruned as `identify` prunes them."""
+        lam = self.recogniser.database.lam if lam is None else lam
         probes, gallery = (
-            pruned(tuple(replace(part, lam=lam or part.lam) for part in code), DEFAULT_TOLERANCE)
+            pruned(tuple(replace(part, lam=lam) for part in code), DEFAULT_TOLERANCE)
             for code in (self._encoded, self.recogniser.code)
         )
         return probes, gallery

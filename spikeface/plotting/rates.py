@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from .style import BLUE, GREY, INK, SKY, VERMILION, axes_or_new, literal
 
@@ -43,13 +43,15 @@ def plot_rates(
         marker = "D" if len(x) == 1 else "." if len(x) <= _MOST_MARKERS else ""
         lines += ax.plot(x, rate, color=colour, linestyle=dashes, marker=marker)
         if band and len(x) == 1:
-            ax.vlines(x, *band, color=colour)
+            ax.vlines(x, band[0], band[1], color=colour)
         elif band:
-            ax.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
+            ax.fill_between(x, band[0], band[1], color=colour, alpha=0.15, linewidth=0)
     if log:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.3, 0.4)))
+        ax.xaxis.set_minor_formatter("")
+        if ax.dataLim.x1 < 300 * ax.dataLim.minposx:  # too few powers of ten to read by
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.set(xlabel=xlabel, ylabel=ylabel, xmargin=0.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(alpha=0.25)
@@ -78,6 +80,8 @@ def plot_situations(
     """One panel per situation, each drawn by ``plot(curves[situation], ax)``."""
     figure, axes = panels(len(curves), title)
     for (situation, panel), ax in zip(curves.items(), axes, strict=True):
+        if ax is not axes[0]:
+            ax.sharey(axes[0])
         plot(panel, ax).set_title(situation, **literal(situation))
     return figure
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spikeface.coding import UNDECIDED, Adaptive, Race, decide
-from spikeface.evaluation import Protocol, Split, Task
+from spikeface.evaluation import Protocol, Split, Task, score_probes, true_ranks
 from spikeface.recognition import Readout
 from spikeface.recognition.verification import verify
 
@@ -66,3 +66,14 @@ def test_claims_are_answered_as_verify_answers_them(partition):
         answers = verify(task.recogniser, subject, paths, faces, 0.2, readout)
         accepted = np.fmax(genuine, false)[:, task.people.index(subject)] == 1
         assert accepted.tolist() == [answer.accepted for answer in answers]
+
+
+@pytest.mark.parametrize("kept", [[1], [0, 1, 4, 7]], ids=["only a lost one", "some"])
+def test_some_of_the_probes_score_as_they_do_among_all(partition, kept):
+    probes = partition.probes()
+    whole, part = (
+        true_ranks(scores, truth) == 0
+        for some in (probes, probes.keep(np.isin(range(8), kept)))
+        for scores, _, truth in score_probes(partition, some, ["thorpe"])
+    )
+    assert part.tolist() == whole[kept].tolist()

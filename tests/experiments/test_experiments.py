@@ -182,7 +182,7 @@ def test_yale_is_reported_by_bands_of_the_lights_that_have_everyone(tmp_path):
         "situation_table", tmp_path / "yale.csv", "--aligned", "--out", tmp_path, "--partitions", 2
     )
     table = pd.read_csv(tmp_path / "yale-paper/situation_table.csv")
-    assert table.probes.unique().tolist() == ["0-25°", "26-50°", "all", "beyond 77°"]
+    assert table.probes.unique().tolist() == ["0-25°", "26-50°", "77°+", "all"]
     assert table.query("method == 'direct'").rate.min() == 1
     assert not table.data.str.contains("Rendered").any()
 

@@ -1,0 +1,115 @@
+"""What `benchmark.py` compares with. dlib and NEST come with the extra ``peers``.
+
+Each function does its set-up, and returns the work to be timed.
+"""
+
+import importlib.util
+import os
+from pathlib import Path
+
+import brian2
+import cv2
+import numpy as np
+
+
+def textbook_brian2(probes, gallery, target):
+    """All-to-all synapses, with ``restore()`` and ``run()`` for each probe."""
+    people, nodes, size = gallery.order.shape
+    neurons, ms = np.arange(nodes * size), brian2.ms
+    clock = brian2.Clock(1 * ms, name="textbook_clock")
+
+    def named(name):  # fixed names let it reuse compiled code
+        return {"clock": clock, "name": f"textbook_{name}"}
+
+    inputs = brian2.SpikeGeneratorGroup(len(neurons), [], [] * ms, **named("inputs"))
+    gains = brian2.NeuronGroup(nodes, "gain : 1", **named("gains"))
+    gains.gain = 1
+    outputs = brian2.NeuronGroup(people, "v : 1", **named("outputs"))
+    model = "w : 1 \n node : integer (constant) \n gain : 1 (linked)"
+    synapses = brian2.Synapses(
+        inputs, outputs, model, on_pre="v_post += w * gain", **named("synapses")
+    )
+    synapses.connect(i=neurons.repeat(people), j=np.tile(np.arange(people), len(neurons)))
+    synapses.node = (neurons // size).repeat(people)
+    synapses.gain = brian2.linked_var(gains, "gain", index="node")
+    synapses.w = gallery.spread(gallery.gains).reshape(people, -1).T.ravel() / (size * nodes)
+    shunt = brian2.Synapses(inputs, gains, on_pre="gain_post *= q", **named("shunt"))
+    shunt.connect(i=neurons, j=neurons // size)
+    shunt.pre.order = 1
+    network = brian2.Network(inputs, gains, outputs, synapses, shunt)
+    network.store()
+
+    def work():
+        before, brian2.prefs.codegen.target = brian2.prefs.codegen.target, target
+        membranes = []
+        for ranks in probes.spread(np.arange(size)):
+            network.restore()
+            inputs.set_spikes(neurons, ranks.ravel() * ms)
+            network.run(size * ms, namespace={"q": np.exp(-1 / gallery.lam)})
+            membranes.append(np.array(outputs.v))
+        brian2.prefs.codegen.target = before
+        return np.array(membranes)
+
+    return work
+
+
+def nest_network(probes, gallery):
+    """The same pruned network in one simulation, with the gains computed beforehand."""
+    os.environ["PYNEST_QUIET"] = "1"
+    import nest
+
+    nest.ResetKernel()
+    nest.verbosity = nest.VerbosityLevel.ERROR
+    nest.resolution = 1.0
+    people, nodes, kept = gallery.order.shape
+    starts, period = gallery.size * np.arange(nodes)[:, None], kept + 2
+    integrator = {"tau_m": 1e15, "V_th": 1e9, "E_L": 0.0, "V_m": 0.0, "V_reset": 0.0}
+    outputs = nest.Create("iaf_psc_delta", people, integrator)
+    inputs = nest.Create("spike_generator", nodes * gallery.size)
+    sources = (gallery.order + starts).ravel() + inputs[0].global_id
+    targets = np.arange(people).repeat(nodes * kept) + outputs[0].global_id
+    weights = np.tile(gallery.gains, people * nodes) / (gallery.size * nodes)
+    nest.Connect(sources, targets, "one_to_one", {"weight": weights})
+    fired = (probes.order + starts).ravel()
+    trials, _, positions = np.indices(probes.order.shape).reshape(3, -1)
+    by_neuron = np.split(
+        np.argsort(fired, kind="stable"), np.bincount(fired, minlength=len(inputs)).cumsum()[:-1]
+    )
+    times, gains = 1.0 + trials * period + positions, probes.gains[positions]
+    inputs.set([{"spike_times": times[at], "spike_weights": gains[at]} for at in by_neuron])
+    meter = nest.Create("multimeter", {"record_from": ["V_m"], "interval": float(period)})
+    nest.Connect(meter, outputs)
+
+    def work():
+        nest.Simulate(float(len(probes.order) * period + 2))
+        events = meter.events
+        totals = np.array(events["V_m"])[np.lexsort((events["senders"], events["times"]))]
+        return np.diff(totals.reshape(-1, people), axis=0, prepend=0)
+
+    return work
+
+
+def dlib_embeddings(paths):
+    """Detect by HOG on a small grey copy, align by 5 points, and embed, in one batch."""
+    import dlib
+
+    folder = Path(importlib.util.find_spec("face_recognition_models").origin).with_name("models")
+    detect = dlib.get_frontal_face_detector()
+    align = dlib.shape_predictor(str(folder / "shape_predictor_5_face_landmarks.dat"))
+    network = dlib.face_recognition_model_v1(
+        str(folder / "dlib_face_recognition_resnet_model_v1.dat")
+    )
+
+    def work():
+        chips = []
+        for path in paths:
+            image = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
+            shrink = max(1, len(image) // 320)
+            grey = cv2.resize(
+                cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None, fx=1 / shrink, fy=1 / shrink
+            )
+            for box in list(detect(grey, 0))[:1]:
+                chips.append(dlib.get_face_chip(image, align(image, dlib.scale_rect(box, shrink))))
+        return network.compute_face_descriptor(chips)
+
+    return work
