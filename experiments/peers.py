@@ -27,13 +27,13 @@ def textbook_brian2(probes, gallery, target):
     outputs = brian2.NeuronGroup(people, "v : 1", **named("outputs"))
     model = "w : 1 \n node : integer (constant) \n gain : 1 (linked)"
     synapses = brian2.Synapses(
-        inputs, outputs, model, on_pre="v_post += w * gain", **named("synapses")
+        inputs, outputs, model, on_pre="v_post += w * gain", delay=0 * ms, **named("synapses")
     )
     synapses.connect(i=neurons.repeat(people), j=np.tile(np.arange(people), len(neurons)))
     synapses.node = (neurons // size).repeat(people)
     synapses.gain = brian2.linked_var(gains, "gain", index="node")
     synapses.w = gallery.spread(gallery.gains).reshape(people, -1).T.ravel() / (size * nodes)
-    shunt = brian2.Synapses(inputs, gains, on_pre="gain_post *= q", **named("shunt"))
+    shunt = brian2.Synapses(inputs, gains, on_pre="gain_post *= q", delay=0 * ms, **named("shunt"))
     shunt.connect(i=neurons, j=neurons // size)
     shunt.pre.order = 1
     network = brian2.Network(inputs, gains, outputs, synapses, shunt)

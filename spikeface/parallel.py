@@ -1,7 +1,11 @@
 """Work on many items at once, with a progress bar on standard error."""
 
+import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from .errors import SpikefaceError
@@ -9,26 +13,51 @@ from .errors import SpikefaceError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WORTH_A_PROCESS = 1.0  # seconds of work
+_BATCH_SECONDS = 0.25  # the function and its data are sent anew with each batch
+
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int = -1, label: str = ""
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    jobs: int = -1,
+    label: str = "",
+    seconds: float | None = None,
 ) -> Iterator[Result]:
-    """Yield ``function(item)`` in order, on ``jobs`` threads (-1: one per core).
+    """Yield ``function(item)`` in order, on up to ``jobs`` cores (-1: all).
 
-    Threads suffice because the heavy calls release the interpreter lock. A ``label`` shows a
-    progress bar.
+    Work on large arrays runs in threads. Work made of many small steps would fight over the
+    interpreter there: give its rough ``seconds`` per item, and it runs in other processes if
+    that repays starting them. A ``label`` shows a progress bar.
     """
-    if jobs == 0:
-        raise SpikefaceError("jobs must be at least 1, or -1 for one per core")
+    check_jobs(jobs)
     if len(items) < 2:
         yield from map(function, items)
         return
-    from joblib import Parallel, delayed
+    from joblib import Parallel, cpu_count, delayed, effective_n_jobs
     from threadpoolctl import threadpool_limits
 
-    run = Parallel(jobs, require="sharedmem", return_as="generator")
+    jobs = min(effective_n_jobs(jobs), cpu_count(), len(items))
+    if seconds is None:
+        run = Parallel(jobs, require="sharedmem", return_as="generator")
+    else:
+        jobs = min(jobs, max(1, int(seconds * len(items) / _WORTH_A_PROCESS)))
+        batch = math.ceil(_BATCH_SECONDS / seconds)
+        run = Parallel(jobs, return_as="generator", batch_size=batch, max_nbytes=None)
+        function = partial(_in_folder, Path.cwd(), function)
     with threadpool_limits(1, "blas"):
         yield from progress(run(delayed(function)(item) for item in items), len(items), label)
+
+
+def check_jobs(jobs: int) -> None:
+    if jobs == 0:
+        raise SpikefaceError("jobs must be at least 1, or -1 for one per core")
+
+
+def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    """Worker processes are reused, and must follow the caller for relative paths to hold."""
+    os.chdir(folder)
+    return function(item)
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:

@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print. The library loads on first use."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -51,6 +53,9 @@ def _top_level(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; collecting among them costs a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("spikeface")

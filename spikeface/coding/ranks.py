@@ -56,8 +56,7 @@ class Population:
     weights: np.ndarray
 
     def __post_init__(self) -> None:
-        if not 0 < self.lam < math.inf:
-            raise SpikefaceError(f"lam (λ) must be positive and finite, not {self.lam}")
+        check_lambda(self.lam)
         order = self.order
         if order.ndim != 3 or order.dtype.kind not in "iu" or 0 in order.shape[1:]:
             raise SpikefaceError(
@@ -157,6 +156,11 @@ def take_nodes(code: Code, nodes: slice) -> Code:
             parts.append(population.take(slice(None), own))
         first += population.nodes
     return tuple(parts)
+
+
+def check_lambda(lam: float) -> None:
+    if not 0 < lam < math.inf:
+        raise SpikefaceError(f"lam (λ) must be positive and finite, not {lam}")
 
 
 def check_spikes(spikes: int) -> int:

@@ -10,7 +10,8 @@ from .graph import Graph
 from .matching import COARSE_ROUNDS, FINE_ROUNDS, fit
 from .scanning import Candidate, scan
 
-_PROMISING = 0.4  # a scan score that is tried before smaller sizes are scanned
+_STRIKING = 0.62  # a scan score that is tried at once
+_PROMISING = 0.4  # and one that is tried if the next smaller size does no better
 _LAST_TRIES = 6  # candidates tried once every size is scanned
 _SURE = 0.08  # a score this far above chance ends the search
 _CONTENDING = 0.2  # a situation this far behind the best after the coarse rounds is dropped
@@ -50,7 +51,7 @@ def _places(pyramid: Pyramid, bunches: Sequence[Bunch]) -> Iterator[list[Candida
 
     for smaller in scan(pyramid, np.array([bunch.template for bunch in bunches])):
         pool[:] = sorted(pool + smaller, key=lambda candidate: -candidate.score)
-        if pool[0].score > _PROMISING and pool[0] not in smaller:
+        if pool[0].score > (_STRIKING if pool[0] in smaller else _PROMISING):
             yield take(pool[0])
     for _ in range(_LAST_TRIES):
         if pool:

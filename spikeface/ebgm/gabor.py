@@ -19,6 +19,7 @@ ORIENTATIONS = 8
 LEVELS = (0, 1, 2, 3, 4)
 _REACH = 3.0  # of a kernel, in standard deviations of its envelope
 _HIGHEST_WAVENUMBER = 0.62 * math.pi  # that an octave holds without noticeable aliasing
+_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def wavenumber(level: float) -> float:
@@ -67,7 +68,7 @@ class Pyramid:
         return jets.swapaxes(0, 1)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@_compiled
 def _respond(
     image: np.ndarray, octave: int, points: np.ndarray, wave: complex, responses: np.ndarray
 ) -> None:
@@ -76,59 +77,89 @@ def _respond(
     wave *= zoom
     spread = SIGMA / abs(wave)
     side = 4 * round(_REACH * spread / 2)
+    middle, half = (side - 1) / 2, side * side // 2
+    # About the patch's middle, a cosine is even and a sine odd, so half of each suffices.
+    carriers = np.empty((ORIENTATIONS, 2, half), np.float32)
     waves = np.empty(ORIENTATIONS, np.complex128)
-    carriers = np.empty((ORIENTATIONS, 2, side * side), np.float32)
-    along = np.empty(side, np.complex64)
     for turn in range(ORIENTATIONS):
-        k = tuned = wave * np.exp(1j * math.pi * turn / ORIENTATIONS)
-        gain = 1 / spread**2
-        # Each halving's blur weakens the kernel's band and drags it to lower frequencies.
-        for step in range(octave):
-            half = tuned / 2 ** (step + 2)
-            gain /= (math.cos(half.real) * math.cos(half.imag)) ** 4
-            k += complex(math.tan(half.real), math.tan(half.imag)) / (2**step * spread**2)
-        waves[turn] = k
-        for column in range(side):
-            along[column] = gain * np.exp(-1j * k.real * column)
-        for row in range(side):
-            down = np.complex64(np.exp(-1j * k.imag * row))
-            real, imaginary = carriers[turn, 0, row * side :], carriers[turn, 1, row * side :]
-            for column in range(side):
-                value = down * along[column]
-                real[column], imaginary[column] = value.real, value.imag
+        tuned = wave * np.exp(1j * math.pi * turn / ORIENTATIONS)
+        waves[turn] = _carrier(tuned, octave, spread, side, carriers[turn])
 
-    height, width = image.shape
     patch = np.empty(side * side, np.float32)
-    across = np.empty(side, np.float32)
-    downward = np.empty(side, np.float32)
+    even, odd = np.empty(half, np.float32), np.empty(half, np.float32)
+    across, downward = np.empty(side, np.float32), np.empty(side, np.float32)
     for index in range(len(points)):
         x, y = points[index].real / zoom, points[index].imag / zoom
         left, top = math.floor(x) - side // 2 + 1, math.floor(y) - side // 2 + 1
         _gaussian(left - x, spread, across)
         _gaussian(top - y, spread, downward)
-        # Removing the local brightness keeps the truncated kernel free of DC.
-        level = image[min(max(round(y), 0), height - 1), min(max(round(x), 0), width - 1)]
-        for row in range(side):
-            pixels, target = image[min(max(top + row, 0), height - 1)], patch[row * side :]
-            weight = downward[row]
-            if 0 <= left <= width - side:
-                inside = pixels[left:]
-                for column in range(side):
-                    target[column] = (inside[column] - level) * across[column] * weight
-            else:
-                for column in range(side):
-                    pixel = pixels[min(max(left + column, 0), width - 1)]
-                    target[column] = (pixel - level) * across[column] * weight
+        _window(image, left, top, across, downward, patch)
+        for tap in range(half):
+            opposite = patch[np.uint64(2 * half - 1 - tap)]  # unsigned: no check for wrapping
+            even[tap], odd[tap] = patch[tap] + opposite, patch[tap] - opposite
         for turn in range(ORIENTATIONS):
-            even = odd = np.float32(0)
-            for tap in range(side * side):
-                even += patch[tap] * carriers[turn, 0, tap]
-                odd += patch[tap] * carriers[turn, 1, tap]
-            shift = np.float32(waves[turn].real * (x - left) + waves[turn].imag * (y - top))
-            responses[index, turn] = complex(even, odd) * complex(math.cos(shift), math.sin(shift))
+            real = imaginary = np.float32(0)
+            for tap in range(half):
+                real += even[tap] * carriers[turn, 0, tap]
+                imaginary += odd[tap] * carriers[turn, 1, tap]
+            k = waves[turn]
+            shift = np.float32(k.real * (x - left - middle) + k.imag * (y - top - middle))
+            responses[index, turn] = complex(real, imaginary) * complex(
+                math.cos(shift), math.sin(shift)
+            )
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@_compiled
+def _carrier(tuned: complex, octave: int, spread: float, side: int, values: np.ndarray) -> complex:
+    """Fill ``values`` (2, tap) with the upper half of a plane wave; return its wave vector."""
+    k, gain = tuned, 1 / spread**2
+    # Each halving's blur weakens the kernel's band and drags it to lower frequencies.
+    for step in range(octave):
+        angle = tuned / 2 ** (step + 2)
+        gain /= (math.cos(angle.real) * math.cos(angle.imag)) ** 4
+        k += complex(math.tan(angle.real), math.tan(angle.imag)) / (2**step * spread**2)
+    along = np.empty(side, np.complex64)
+    for column in range(side):
+        along[column] = gain * np.exp(-1j * k.real * (column - (side - 1) / 2))
+    for row in range(side // 2):
+        down = np.complex64(np.exp(-1j * k.imag * (row - (side - 1) / 2)))
+        real, imaginary = values[0, row * side :], values[1, row * side :]
+        for column in range(side):
+            value = down * along[column]
+            real[column], imaginary[column] = value.real, value.imag
+    return k
+
+
+@_compiled
+def _window(
+    image: np.ndarray,
+    left: int,
+    top: int,
+    across: np.ndarray,
+    downward: np.ndarray,
+    patch: np.ndarray,
+) -> None:
+    """Fill ``patch`` with pixels under the envelope, less the middle one's brightness.
+
+    That keeps the truncated kernel free of DC.
+    """
+    (height, width), side = image.shape, len(across)
+    level = image[
+        min(max(top + side // 2, 0), height - 1), min(max(left + side // 2, 0), width - 1)
+    ]
+    for row in range(side):
+        line, weight = min(max(top + row, 0), height - 1), downward[row]
+        if 0 <= left <= width - side:
+            for column in range(side):
+                pixel = image[line, np.uint64(left + column)]
+                patch[np.uint64(row * side + column)] = (pixel - level) * across[column] * weight
+        else:
+            for column in range(side):
+                pixel = image[line, min(max(left + column, 0), width - 1)]
+                patch[row * side + column] = (pixel - level) * across[column] * weight
+
+
+@_compiled
 def _gaussian(start: float, spread: float, values: np.ndarray) -> None:
     """Fill ``values`` with a Gaussian at ``start``, ``start + 1``, ..., by a running ratio."""
     rate = -0.5 / spread**2

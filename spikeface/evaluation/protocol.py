@@ -232,7 +232,11 @@ class Protocol:
         )
         extractor = build_extractor(Dataset(teaching, labels), self.preset, self.aligned, self.jobs)
         sighted = parallel_map(
-            Cache(extractor, self.cache).sight, photos, self.jobs, "Finding faces"
+            Cache(extractor, self.cache).sight,
+            photos,
+            self.jobs,
+            "Finding faces",
+            extractor.seconds,
         )
         sightings = dict(zip(photos, sighted, strict=True))
         for sighting in sightings.values():

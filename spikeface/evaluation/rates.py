@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..coding.ranks import DEFAULT_TOLERANCE
+from ..coding.ranks import DEFAULT_TOLERANCE, check_lambda
 from ..datasets.dataset import Dataset
 from ..errors import SpikefaceError
 from ..files import PathLike
@@ -93,6 +93,8 @@ def evaluate(
     and has the options for aligned images, growing, caching and a fixed split.
     """
     check_methods(methods)
+    if lam is not None:
+        check_lambda(lam)
     if partitions < 1:
         raise SpikefaceError(f"partitions must be at least 1, not {partitions}")
     protocol = dataset if isinstance(dataset, Protocol) else Protocol(dataset, preset)
@@ -109,7 +111,10 @@ def evaluate(
     jobs = 1 if protocol.grow else protocol.jobs
     if not protocol.grow:
         protocol.extracted  # noqa: B018  before the partitions share it
-    rates = tuple(r for batch in parallel_map(measure, seeds, jobs, "Partitions") for r in batch)
+    # Fitting a transfer takes many small steps; the rest is work on large arrays.
+    seconds = 0.1 * len(protocol.dataset.situations) if protocol.preset.transfer else None
+    batches = parallel_map(measure, seeds, jobs, "Partitions", seconds)
+    rates = tuple(rates for batch in batches for rates in batch)
     settings = {
         "gallery_situation": gallery_situation,
         "preset": asdict(protocol.preset),

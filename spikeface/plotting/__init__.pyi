@@ -7,7 +7,9 @@ from .graphs import plot_evidence as plot_evidence
 from .graphs import plot_graph as plot_graph
 from .graphs import save_contact_sheet as save_contact_sheet
 from .labelling import label_dataset as label_dataset
+from .rates import panels as panels
 from .rates import plot_cmc as plot_cmc
+from .rates import plot_distributions as plot_distributions
 from .rates import plot_rates as plot_rates
 from .rates import plot_roc as plot_roc
 from .rates import plot_situations as plot_situations
@@ -15,5 +17,3 @@ from .style import check_figure_path as check_figure_path
 from .style import save_figure as save_figure
 from .trial import animate_trial as animate_trial
 from .trial import plot_trial as plot_trial
-from .rates import panels as panels
-from .rates import plot_distributions as plot_distributions

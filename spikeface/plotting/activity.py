@@ -25,12 +25,14 @@ def plot_raster(
     """Draw the model neurons' spikes, a row per neuron and a band per node.
 
     A spike's size and darkness follow the gain that it met, so those that count stand out.
-    Hundreds of bands would merge, so past 80 nodes an even sample is drawn, and the axis says
-    so; ``nodes`` chooses others.
+    Hundreds of bands would merge, so past 80 nodes an even sample of those that fire is drawn,
+    and the axis says so; ``nodes`` chooses others.
     """
     names, sizes = recording.nodes, recording.node_sizes
     if nodes is None:
-        shown = np.arange(0, len(names), _stride(len(names), 2 * _ROW_LABELS))
+        firing = np.unique(recording.spike_nodes)
+        shown = firing if len(names) > 2 * _ROW_LABELS and len(firing) else np.arange(len(names))
+        shown = shown[:: _stride(len(shown), 2 * _ROW_LABELS)]
     elif unknown := set(nodes) - set(names):
         raise SpikefaceError(f"nodes names some that were not recorded: {sorted(unknown)[:5]}")
     else:

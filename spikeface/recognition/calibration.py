@@ -14,6 +14,7 @@ from .methods import standardised
 LAMBDA_FRACTIONS = (0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
 HASTE = 0.1
 """The share of strangers whose first spike would pass the adaptive margin."""
+_SMALLEST_LAMBDA = 2.0  # below this only the first spike counts, and scores tie
 _MOST_SITUATIONS = 8  # that cross-validation tries as probes
 _MOST_STRANGERS = 200
 
@@ -27,8 +28,8 @@ def choose_lambda(database: Database, target: str) -> float:
     others = others[:: math.ceil(len(others) / _MOST_SITUATIONS) or 1]
     gallery = database.held_out(target)
 
-    def loss(fraction: float) -> float:
-        lam, total = fraction * database.size, 0.0
+    def loss(lam: float) -> float:
+        total = 0.0
         for situation in others:
             probes = replace(database.held_out(situation, target), lam=lam)
             scores = standardised(activity(probes, replace(gallery, lam=lam), dtype=np.float32))
@@ -37,7 +38,8 @@ def choose_lambda(database: Database, target: str) -> float:
             total += np.log(ahead.sum(axis=1) / 2 + 0.5).sum()
         return total
 
-    return database.size * (min(LAMBDA_FRACTIONS, key=loss) if others else 0.16)
+    candidates = sorted({max(_SMALLEST_LAMBDA, f * database.size) for f in LAMBDA_FRACTIONS})
+    return min(candidates, key=loss) if others else candidates[len(candidates) // 2]
 
 
 def verification_threshold(database: Database, situation: str, target: str, far: float) -> float:

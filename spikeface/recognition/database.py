@@ -98,7 +98,7 @@ class Database:
             for person, lists in enumerate(similarities):
                 own = np.arange(self.size) % len(people) == person
                 others = random.choice(np.flatnonzero(~own), (len(lists), own.sum()))
-                lists[:, own] = np.take_along_axis(lists, others, axis=1)
+                lists[:, own] = np.nextafter(np.take_along_axis(lists, others, axis=1), np.inf)
             return self._ranked(similarities, weights)
 
         return self.remember(("held out", situation, target, self.lam), fit)

@@ -1,7 +1,7 @@
 """From a photograph to the jets that recognition compares."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..ebgm.graph import Graph
 from ..ebgm.similarity import normalised
 from ..errors import NoFaceError, SpikefaceError
 from ..files import PathLike
+from ..parallel import attempt, parallel_map
 from .nodes import ALIGNED_SIDE, Nodes
 from .presets import Preset
 
@@ -106,6 +107,22 @@ class Extractor:
             where = "" if situation is None else f" in situation '{situation}'"
             raise NoFaceError(f"{image_name(image)}: no face found{where}")
         return faces
+
+    def extract_each(
+        self, work: Sequence[tuple[Image, str | None]], jobs: int = -1
+    ) -> Iterator[list[Face] | SpikefaceError]:
+        """`extract` for each (image, situation), in order, with an error in place of a failure."""
+        for situation in {situation for _, situation in work}:
+            self.check_situation(situation)
+        return parallel_map(self._attempt, work, jobs, "Finding faces", self.seconds)
+
+    @property
+    def seconds(self) -> float:
+        """Roughly what one image takes."""
+        return 0.012 if self.bunches else 0.001
+
+    def _attempt(self, pair: tuple[Image, str | None]) -> list[Face] | SpikefaceError:
+        return attempt(lambda: self.extract(*pair))
 
     def _grid(self, height: int, width: int) -> Graph:
         frame = np.sqrt(height * width) / ALIGNED_SIDE

@@ -1,8 +1,8 @@
 """A trained model and its file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..ebgm.bunch import Bunch
 from ..ebgm.gabor import ORIENTATIONS
 from ..errors import NoFaceError, SpikefaceError
 from ..files import PathLike, damage_named, digest, load_arrays, save_arrays
-from ..parallel import attempt, parallel_map
+from ..parallel import attempt
 from .database import Database
 from .extraction import Extractor, Face, Faces, Image, as_images, image_name
 from .nodes import Nodes
@@ -35,21 +35,25 @@ class Model:
 
     def find(self, image: Image, situation: str | None = None) -> Face:
         """The face in an image. Its situation is estimated unless it is given."""
-        face = self.database.estimate(self.extractor.extract(image, situation))
-        if not self.extractor.bunches and self._likeness(face) < _LEAST_LIKENESS:
-            raise NoFaceError(f"{image_name(image)}: no face found that is aligned as the model's")
-        return face
+        return self._choose(image, self.extractor.extract(image, situation))
 
     def find_each(
         self, images: Iterable[tuple[Image, str | None]], jobs: int = -1
     ) -> Iterator[Face | SpikefaceError]:
         """`find` for each (image, situation), in order, with an error in place of a failure."""
         work = list(images)
-        for situation in {situation for _, situation in work}:
-            self.extractor.check_situation(situation)
-        return parallel_map(
-            lambda pair: attempt(lambda: self.find(*pair)), work, jobs, "Finding faces"
+        return (
+            faces
+            if isinstance(faces, SpikefaceError)
+            else attempt(partial(self._choose, image, faces))
+            for (image, _), faces in zip(work, self.extractor.extract_each(work, jobs), strict=True)
         )
+
+    def _choose(self, image: Image, faces: Sequence[Face]) -> Face:
+        face = self.database.estimate(faces)
+        if not self.extractor.bunches and self._likeness(face) < _LEAST_LIKENESS:
+            raise NoFaceError(f"{image_name(image)}: no face found that is aligned as the model's")
+        return face
 
     def similarities(
         self, images: Image | Iterable[Image], target: str | None = None

@@ -33,7 +33,7 @@ def seed_landmarks(dataset: Dataset, preset: Preset, jobs: int = -1) -> Dataset:
     log.info("there are no landmarks, so rendered heads seed the bunch graphs")
     bunches = rendered_bunches(preset, jobs)
     parts = [dataset.select(situations=[name]).photos[:SEED_PEOPLE] for name in dataset.situations]
-    seeded = parallel_map(partial(_seed, bunches, preset), parts, jobs, "Seeding landmarks")
+    seeded = parallel_map(partial(_seed, bunches, preset), parts, jobs, "Seeding landmarks", 0.7)
     labels: dict[Path, Landmarks] = {}
     for photos, (yaw, graphs) in zip(parts, seeded, strict=True):
         situation, bunch = photos[0].situation, bunches[yaw]
@@ -55,7 +55,9 @@ def seed_landmarks(dataset: Dataset, preset: Preset, jobs: int = -1) -> Dataset:
 def rendered_bunches(preset: Preset, jobs: int = -1) -> dict[str, Bunch]:
     views = [View(yaw) for yaw in YAWS]
     heads = list(
-        parallel_map(partial(render_views, views=views, seed=_HEADS_SEED), range(_HEADS), jobs)
+        parallel_map(
+            partial(render_views, views=views, seed=_HEADS_SEED), range(_HEADS), jobs, seconds=0.15
+        )
     )
     faces = {view.name: [head[index] for head in heads] for index, view in enumerate(views)}
     shapes = standard_shapes({name: [points for _, points in faces[name]] for name in faces})

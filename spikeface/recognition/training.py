@@ -48,7 +48,8 @@ def train(
 
         dataset = seed_landmarks(dataset, preset, jobs)
     extractor = build_extractor(dataset, preset, aligned, jobs)
-    faces = parallel_map(partial(_known_face, extractor), dataset.photos, jobs, "Finding faces")
+    seen = extractor.extract_each([(photo.path, photo.situation) for photo in dataset.photos], jobs)
+    faces = (only if isinstance(only, SpikefaceError) else only[0] for only in seen)
     found = dict(zip(dataset.photos, faces, strict=True))
     subjects, reasons = complete_people(dataset, found)
     for reason in reasons:
@@ -71,7 +72,8 @@ def build_extractor(dataset: Dataset, preset: Preset, aligned: bool, jobs: int =
     parts = {name: _whole_faces(dataset.select(situations=[name])) for name in dataset.situations}
     shapes = standard_shapes({name: list(part.landmarks.values()) for name, part in parts.items()})
     work = [(parts[name], shapes[name], preset) for name in parts]
-    bunches = parallel_map(_build_bunch, work, jobs, "Building bunch graphs")
+    seconds = 0.3 + 0.02 * min(len(dataset.photos) / len(parts), _MOST_GROWN_ON)
+    bunches = parallel_map(_build_bunch, work, jobs, "Building bunch graphs", seconds)
     return Extractor.from_bunches(preset, dict(zip(parts, bunches, strict=True)))
 
 
@@ -161,10 +163,6 @@ def _build_bunch(work: tuple[Dataset, Mapping[str, complex], Preset]) -> Bunch:
     photographs = [partial(read_pyramid, path, preset) for path in others[:_MOST_GROWN_ON]]
     readable = [read for read in photographs if not isinstance(attempt(read), SpikefaceError)]
     return _GROWERS[preset.growth](bunch, seeds, readable)
-
-
-def _known_face(extractor: Extractor, photo: Photo) -> Face | SpikefaceError:
-    return attempt(lambda: extractor.extract(photo.path, photo.situation)[0])
 
 
 def propose_landmarks(photo: Photo, labelled: Dataset) -> Landmarks | None:

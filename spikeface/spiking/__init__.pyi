@@ -1,14 +1,11 @@
-from .recording import Recording as Recording
 from .circuit import Circuit as Circuit
-from .simulation import Simulation as Simulation
-from .stimulus import Stimulus as Stimulus
+from .currents import Currents as Currents
+from .enrolment import Enrolment as Enrolment
 from .exports import to_neo as to_neo
 from .exports import to_nwb as to_nwb
 from .exports import to_table as to_table
 from .exports import write_csv as write_csv
 from .exports import write_nwb as write_nwb
-from .currents import Currents as Currents
-from .enrolment import Enrolment as Enrolment
 from .parts import Interneuron as Interneuron
 from .parts import Neuron as Neuron
 from .parts import Shunting as Shunting
@@ -23,3 +20,6 @@ from .perturbations import quantise_weights as quantise_weights
 from .perturbations import rate_code as rate_code
 from .perturbations import shuffle_order as shuffle_order
 from .perturbations import without_inhibition as without_inhibition
+from .recording import Recording as Recording
+from .simulation import Simulation as Simulation
+from .stimulus import Stimulus as Stimulus

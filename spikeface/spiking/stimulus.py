@@ -109,10 +109,14 @@ class Stimulus:
         """As `RankLists.batches`; these spikes exist already, so they are one batch."""
         yield self
 
+    def rounded(self, dt_ms: float) -> "Stimulus":
+        """Move each spike to its nearest time step."""
+        return replace(self, times_ms=np.rint(self.times_ms / dt_ms) * dt_ms)
+
     def on_grid(self, dt_ms: float) -> "Stimulus":
         """Round the times to steps and sort the spikes; a neuron fires at most once a step."""
         steps = np.rint(self.times_ms / dt_ms).astype(np.int64)
-        rounded = replace(self, times_ms=steps * dt_ms)
+        rounded = self.rounded(dt_ms)
         steps -= steps.min(initial=0)
         keys = (
             self.trials * (steps.max(initial=0) + 1) + steps

@@ -117,7 +117,7 @@ class Trials:
             return
         first = 0
         for batch in self.source.batches():
-            yield first, batch.on_grid(self.dt_ms)
+            yield first, batch.rounded(self.dt_ms)  # sorted and distinct already
             first += len(batch)
 
     def spikes_in(self, monitor: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -227,3 +227,21 @@ def test_a_wrong_situation_is_named(run):
 def test_reproduce(tmp_path):
     launch("reproduce", "--out", tmp_path, "--people", PEOPLE, "--partitions", 2)
     assert len(list(tmp_path.glob("rendered-*/*.json"))) == 11
+
+
+def test_accuracy(run):
+    rank1 = run("accuracy", figure=False).groupby("method").rank1.mean()
+    assert rank1["thorpe"] > 0.9 and rank1["thorpe"] > rank1["direct"]
+
+
+def test_ablation(run):
+    table = run("ablation", "--only-situation", "yaw+45", figure=False).set_index("preset")
+    assert len(table) == 13 and table.eer_normalized["default"] <= table.eer_normalized["paper"]
+
+
+def test_benchmark(tmp_path):
+    sections = ["circuits", "closed_form", "photographs"]
+    launch("benchmark", "--small", "--out", tmp_path, *(f"--only={name}" for name in sections))
+    table = pd.read_csv(tmp_path / "benchmark.csv")
+    assert {"textbook Brian2", "float32 product", "import brian2, cv2"} <= set(table.against)
+    np.testing.assert_allclose(table.speed_up, table.their_ms / table.ms)

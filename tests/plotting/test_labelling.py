@@ -1,5 +1,3 @@
-import os
-import shutil
 import subprocess
 import sys
 import time
@@ -154,32 +152,6 @@ def test_no_display_is_explained(folder):
     with pytest.raises(SpikefaceError, match="needs a window"):
         label_dataset(read_dataset(folder), folder / "landmarks.csv")
     assert not pyplot.get_fignums()
-
-
-@pytest.fixture
-def display():
-    pytest.importorskip("tkinter")
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.skip("needs Xvfb and xdotool")
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-        "-screen",
-        "0",
-        "1200x1000x24",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield os.environ | {
-                "DISPLAY": f":{int(server.stdout.readline())}",
-                "MPLBACKEND": "TkAgg",
-            }
-        finally:
-            server.terminate()
 
 
 def test_in_a_real_window(folder, display):

@@ -21,7 +21,8 @@ NODES = Nodes.grid(["home", "away"], 1.0, 24.0)
 def people(count, seed, noise=0.5):
     """Jets in two situations. The second shuffles the components, so no direct match works."""
     home, scatter = np.random.default_rng(seed).normal(size=(2, count, len(NODES.names), 16))
-    jets = {"home": 4 + home, "away": np.roll(4 + home + noise * scatter, 3, axis=2)}
+    home += np.random.default_rng(99).uniform(3, 6, home.shape[1:])  # the mean face
+    jets = {"home": home, "away": np.roll(home + noise * scatter, 3, axis=2)}
     return {name: j / np.linalg.norm(j, axis=2, keepdims=True) for name, j in jets.items()}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import SpikefaceError
 from ...files import PathLike, atomic_write
-from ...parallel import parallel_map
+from ...parallel import check_jobs, parallel_map
 from ..dataset import Dataset, Landmarks, Photo
 from ..landmarks import LANDMARKS_NAME, write_landmarks
 from ..manifest import MANIFEST_NAME, write_manifest
@@ -68,8 +68,7 @@ def render_dataset(
     most = MAX_IMAGES // len(views)
     if not 1 <= people <= most:
         raise SpikefaceError(f"people must be 1 to {most} for {len(views)} views, not {people}")
-    if jobs == 0:
-        raise SpikefaceError("jobs must be a number of threads, or -1 for one per core, not 0")
+    check_jobs(jobs)
     root = Path(folder).resolve()
     clear_rendering(root)
 
@@ -85,7 +84,7 @@ def render_dataset(
         ]
 
     photos, reference = [], {}
-    for images in parallel_map(render, range(people), jobs, "Rendering heads"):
+    for images in parallel_map(render, range(people), jobs, "Rendering heads", 0.015 * len(views)):
         for photo, png, nodes in images:
             record_rendered(root, photo.path, png)
             with atomic_write(photo.path) as file:
