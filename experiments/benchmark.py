@@ -53,10 +53,10 @@ def process(*command, cores=1, env=None):
         report = f"open({peak.name!r}, 'w').write(open('/proc/self/status').read())"
         code = f"import atexit, sys; atexit.register(lambda: {report}); {command[0]}"
         arguments = [*pin, sys.executable, "-c", code, *map(str, command[1:])]
-        subprocess.run(arguments, stdout=log, stderr=log, env=env, check=False)
+        failed = subprocess.run(arguments, stdout=log, stderr=log, env=env, check=False).returncode
         seconds = time.perf_counter() - start
         log.seek(0)
-        if b"Traceback" in (printed := log.read()):
+        if failed and b"no face found" not in (printed := log.read()):
             sys.exit(printed.decode())
         return seconds, int(peak.read().split(b"VmHWM:")[1].split()[0]) / 1024
 
@@ -164,6 +164,7 @@ def prepared(source, name, models=None):
     models = models or len(everyone) // 2
     home, *away = dataset.situations
     parts = {
+        "everyone": dataset,
         "teachers": dataset.select(everyone[:models]),
         "enrolled": dataset.select(everyone[models:], [home]),
         "probes": dataset.select(everyone[models:], away),
@@ -180,6 +181,11 @@ def prepared(source, name, models=None):
 
 def usual():
     return prepared(args.dataset or rendered(16 if args.small else 102), "usual")
+
+
+def papers_cohort():
+    people, models = (24, 12) if args.small else (1015, 500)
+    return prepared(rendered(people), "cohort", models)
 
 
 def photographs():
@@ -216,10 +222,8 @@ def cold():
 
 
 def cores():
-    sets = [("usual", args.dataset or rendered(16 if args.small else 102), 51)]
-    sets += [] if args.small else [("cohort", rendered(1015), 500)]
-    for name, source, _ in sets:
-        folder = usual()[0] if name == "usual" else prepared(source, name, 500)[0]
+    for name, (folder, _, _) in (("usual", usual()), ("cohort", papers_cohort())):
+        source = folder / "everyone.csv"
         home = datasets.read_dataset(source).situations[0]
         for command in (
             ("train", folder / "teachers.csv", "--out", folder / "timed.npz"),
@@ -239,9 +243,8 @@ def cores():
 
 
 def cohort():
-    people, models = (24, 12) if args.small else (1015, 500)
-    folder, gallery, paths = prepared(rendered(people), "cohort", models)
-    faces = Faces.of([gallery.model.find(path) for path in paths[: people - models]])
+    folder, gallery, paths = papers_cohort()
+    faces = Faces.of([gallery.model.find(path) for path in paths[: len(gallery.people)]])
     for name, readout in (
         ("Brian2", Readout()),
         ("Brian2, 10 spikes per node", Readout(spikes=10)),
