@@ -25,7 +25,7 @@ from spikeface.datasets import (
     render_dataset,
 )
 from spikeface.errors import SpikefaceError
-from spikeface.evaluation import Partition, Probes, Protocol, Task, evaluate, versions
+from spikeface.evaluation import Partition, Probes, Protocol, Task, evaluate, mean_curve, versions
 from spikeface.files import atomic_write
 from spikeface.parallel import attempt, progress
 from spikeface.plotting import save_figure
@@ -271,10 +271,7 @@ def _protocol(
 
 
 def _mean(values: Sequence[Any]) -> Any:
-    if np.ndim(next(iter(values))) == 0:
-        return np.mean(values)
-    longest = max(map(len, values))  # a CMC ends early if some test people cannot be enrolled
-    return np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in values], axis=0)
+    return mean_curve(values) if np.ndim(next(iter(values))) else np.mean(values)
 
 
 def _print(heading: str, table: pd.DataFrame, index: bool) -> None:

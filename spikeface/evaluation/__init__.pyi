@@ -3,6 +3,7 @@ from .landmarks import LOST_ABOVE as LOST_ABOVE
 from .landmarks import landmark_error as landmark_error
 from .metrics import cmc as cmc
 from .metrics import equal_error_rate as equal_error_rate
+from .metrics import mean_curve as mean_curve
 from .metrics import roc as roc
 from .metrics import split_scores as split_scores
 from .metrics import true_ranks as true_ranks
@@ -16,6 +17,5 @@ from .rates import Evaluation as Evaluation
 from .rates import evaluate as evaluate
 from .rates import score_probes as score_probes
 from .rates import versions as versions
-from .report import mean_curves as mean_curves
 from .report import save_report as save_report
 from .sweeps import sweep as sweep

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..datasets.dataset import Photo
 from ..ebgm.graph import Graph
 from ..errors import SpikefaceError
-from ..files import load_arrays, save_arrays
+from ..files import digest, load_arrays, save_arrays
 from ..parallel import attempt
 from ..recognition.extraction import Extractor, Face
-from ..recognition.model import digest, extractor_contents
+from ..recognition.model import extractor_contents
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Identification and verification rates. A probe that was lost has scores of ``-inf``."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +23,12 @@ def cmc(scores: np.ndarray, truth: ArrayLike) -> np.ndarray:
     """The share of probes whose person is among the first 1, 2, ... candidates."""
     people = scores.shape[1]
     return np.bincount(true_ranks(scores, truth), minlength=people).cumsum()[:people] / len(scores)
+
+
+def mean_curve(curves: Collection[np.ndarray]) -> np.ndarray:
+    """Average curves. One that ends early, like a smaller gallery's CMC, keeps its last value."""
+    longest = max(map(len, curves))
+    return np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
 
 
 def split_scores(scores: np.ndarray, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,10 @@ import numpy as np
 
 from ..files import PathLike, atomic_write
 from ..tables import write_table
+from .metrics import mean_curve
 from .rates import FALSE_ACCEPT_RATES, Evaluation
+
+Curves = dict[str, dict[str, np.ndarray]]
 
 _MOST_PANELS = 12
 
@@ -22,7 +25,7 @@ def save_report(evaluation: Evaluation, folder: PathLike) -> None:
     folder = Path(folder)
     write_table(folder / "summary.csv", evaluation.summary())
     write_table(folder / "partitions.csv", _partition_rows(evaluation))
-    curves = {name: mean_curves(evaluation, name) for name in ("cmc", "roc", "roc_normalized")}
+    curves = {name: _mean_curves(evaluation, name) for name in ("cmc", "roc", "roc_normalized")}
     write_table(folder / "cmc.csv", _cmc_rows(curves["cmc"]))
     write_table(folder / "roc.csv", _roc_rows(curves["roc"], curves["roc_normalized"]))
     with atomic_write(folder / "settings.json") as file:
@@ -38,17 +41,11 @@ def save_report(evaluation: Evaluation, folder: PathLike) -> None:
     save_figure(plot_situations(plot_roc, rocs), folder / "roc.png")
 
 
-Curves = dict[str, dict[str, np.ndarray]]
-
-
-def mean_curves(evaluation: Evaluation, name: str) -> Curves:
+def _mean_curves(evaluation: Evaluation, name: str) -> Curves:
     """The partitions' mean ``cmc``, ``roc`` or ``roc_normalized``, by situation and method."""
     curves: Curves = {}
     for (method, situation), group in evaluation.grouped().items():
-        each = [getattr(rates, name) for rates in group]
-        longest = max(map(len, each))
-        padded = [np.pad(curve, (0, longest - len(curve)), "edge") for curve in each]
-        curves.setdefault(situation, {})[method] = np.mean(padded, axis=0)
+        curves.setdefault(situation, {})[method] = mean_curve([getattr(r, name) for r in group])
     return curves
 
 

@@ -75,10 +75,14 @@ def adaptive_stopping(
     return Adaptive(max(0, float(np.quantile(first, 1 - HASTE))), max(0, floor))
 
 
-def _exceeded_by(samples: np.ndarray, far: float, database: Database) -> float:
-    """The value that a new sample exceeds with probability at most ``far``."""
+def check_far(far: float) -> None:
     if not 0 < far < 1:
         raise SpikefaceError(f"far (the false-accept rate) must lie between 0 and 1, not {far}")
+
+
+def _exceeded_by(samples: np.ndarray, far: float, database: Database) -> float:
+    """The value that a new sample exceeds with probability at most ``far``."""
+    check_far(far)
     beyond = math.floor(far * (len(samples) + 1))
     if beyond < 2:
         raise SpikefaceError(

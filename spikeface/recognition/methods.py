@@ -35,13 +35,9 @@ class Comparison:
         probes = database.probe_code(self.probes, database.targets(self.gallery))
         return probes, database.gallery_code(self.gallery)
 
-    @cached_property
-    def pruned_codes(self) -> tuple[Code, Code]:
-        probes, gallery = self.codes
-        return pruned(probes, self.tolerance), pruned(gallery, self.tolerance)
-
     def _thorpe(self) -> np.ndarray:
-        return activity(*self.pruned_codes)
+        probes, gallery = (pruned(code, self.tolerance) for code in self.codes)
+        return activity(probes, gallery)
 
     @cached_property
     def _per_node(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import SpikefaceError
-from .calibration import verification_threshold
+from .calibration import check_far, verification_threshold
 from .database import Database
 from .extraction import Face, Faces, Image, image_name
 from .identification import Readout, Recogniser, run_engine
@@ -38,8 +38,7 @@ def verify(
 ) -> list[Verification]:
     if subject not in recogniser.subjects:
         raise SpikefaceError(f"'{subject}' is not in the gallery")
-    if not 0 < far < 1:
-        raise SpikefaceError(f"far (the false-accept rate) must lie between 0 and 1, not {far}")
+    check_far(far)
     outcomes = list(faces)
     found = Faces.of([face for face in outcomes if isinstance(face, Face)])
     claimed = np.flatnonzero(np.array(recogniser.subjects) == subject)
