@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from matplotlib.figure import Figure
 
-from ..datasets import Dataset, Landmarks, Photo, read_image, read_landmarks, write_landmarks
+from ..datasets import Dataset, Landmarks, Photo, read_image
+from ..datasets.labels import Labels, node_names, photos_to_label
 from ..errors import SpikefaceError
 from ..files import PathLike
 from .graphs import face_box
@@ -17,15 +18,6 @@ from .style import BLUE, INK, SKY, VERMILION, YELLOW, literal, shorten
 
 Propose = Callable[[Photo, Dataset], Landmarks | None]
 
-_PAIRED = (
-    "eye eye_outer eye_inner brow_outer brow_middle brow_inner nose_wing mouth_corner cheek "
-    "temple ear_base jaw_angle jaw"
-)
-DEFAULT_NODES = (
-    *(f"{side}_{part}" for part in _PAIRED.split() for side in ("right", "left")),
-    *("forehead", "nose_root", "nose_bridge", "nose_tip", "nose_base"),
-    *("upper_lip", "lower_lip", "chin"),
-)
 _INSTRUCTIONS = (
     "Click: place the node     Drag: move a node     Right-click: put the chosen node here     "
     "Scroll: zoom\n"
@@ -47,7 +39,7 @@ def label_dataset(
     """Label ``people`` in every situation in a window; return the data set with its labels.
 
     Every change is saved to ``landmarks_path`` at once, and the file's other rows are kept.
-    ``nodes`` defaults to the names in use, or `DEFAULT_NODES`. ``propose(photo, labelled)`` may
+    ``nodes`` defaults to the names in use, or London's 34. ``propose(photo, labelled)`` may
     suggest landmarks for an unlabelled face; they are saved only once accepted.
     """
     from matplotlib import pyplot
@@ -75,8 +67,8 @@ def label_dataset(
         pyplot.show(block=True)
     finally:
         pyplot.close(figure)
-    labeller.flush()
-    return labeller.labelled()
+    labeller.labels.save()
+    return labeller.labels.dataset()
 
 
 @dataclass(frozen=True)
@@ -98,12 +90,10 @@ class Labeller:
         people: int = 12,
         propose: Propose | None = None,
     ) -> None:
-        self.figure, self.path, self.propose = figure, Path(landmarks_path), propose
-        self.dataset = dataset
-        self.labels = {**dataset.landmarks, **self._read()}
-        self.unsaved: set[Path] = set()
-        self.photos = _photos_to_label(self.labelled(), people)
-        self.nodes = _node_names(self.labelled(), nodes)
+        self.figure, self.propose = figure, propose
+        self.labels = Labels(dataset, landmarks_path)
+        self.photos = photos_to_label(self.labels.dataset(), people)
+        self.nodes = node_names(self.labels.dataset(), nodes)
         self.histories: dict[Path, list[_Face]] = {}
         self.index, self.node, self.message = 0, self.nodes[0], ""
         self.held: np.ndarray | None = None  # from the pointer to the node being dragged
@@ -128,18 +118,6 @@ class Labeller:
         self._open(int(np.argmax(waiting)))
         self._draw()
 
-    def labelled(self) -> Dataset:
-        """The data set with the labels so far."""
-        labels = {path: points for path, points in self.labels.items() if points}
-        return replace(self.dataset, landmarks=labels).select()
-
-    def flush(self) -> None:
-        """Write the changed faces into the file as it is now, which others may have changed."""
-        if self.unsaved:
-            changes = {path: self.labels[path] for path in self.unsaved}
-            write_landmarks(self.path, self._read() | changes)
-            self.unsaved.clear()
-
     @property
     def photo(self) -> Photo:
         return self.photos[self.index]
@@ -152,16 +130,13 @@ class Labeller:
     def face(self) -> _Face:
         return self.history[-1]
 
-    def _read(self) -> dict[Path, Landmarks]:
-        return dict(read_landmarks(self.path)) if self.path.exists() else {}
-
     def _gaps(self, placed: Collection[str]) -> frozenset[str]:
         """The file does not say why a node is absent: those that were passed over are hidden."""
         last = max((i for i, node in enumerate(self.nodes) if node in placed), default=0)
         return frozenset(self.nodes[:last]).difference(placed)
 
     def _saved(self, photo: Photo) -> _Face:
-        points = self.labels.get(photo.path, {})
+        points = self.labels[photo]
         return _Face(points, self._gaps(points))
 
     def _to_place(self, face: _Face) -> list[str]:
@@ -169,16 +144,16 @@ class Labeller:
 
     def _new_face(self) -> _Face:
         """The saved face, else a proposal; nodes that the situation lacks start hidden."""
-        if self.labels.get(self.photo.path):
+        if self.labels[self.photo]:
             return self._saved(self.photo)
-        others = self.labelled().select(situations=[self.photo.situation]).landmarks.values()
+        others = self.labels.dataset().select(situations=[self.photo.situation]).landmarks.values()
         hidden = self._gaps({node for points in others for node in points})
         points = None
         if self.propose is not None and self.image is not None:
             self.status.set_text("Looking for the next face…")
             self.figure.canvas.draw()
             try:
-                points = self.propose(self.photo, self.labelled())
+                points = self.propose(self.photo, self.labels.dataset())
             except SpikefaceError as error:
                 self.message = f"No proposal: {error}"
         points = {node: xy for node, xy in (points or {}).items() if node in self.nodes}
@@ -215,12 +190,9 @@ class Labeller:
         (self.ring,) = self.ax.plot([], [], "o", markersize=15, mfc="none", mec=VERMILION, mew=2)
 
     def _save(self) -> None:
-        points = {} if self.face.proposed else self.face.points
-        if points != self.labels.get(self.photo.path, {}):
-            self.labels[self.photo.path] = points
-            self.unsaved.add(self.photo.path)
+        self.labels[self.photo] = {} if self.face.proposed else self.face.points
         try:
-            self.flush()
+            self.labels.save()
         except SpikefaceError as error:
             self.message = f"NOT SAVED; the next change tries again. {error}"
 
@@ -348,32 +320,3 @@ def _key(event: Any) -> str:
 
 def _write(artist: Any, text: str, **style: Any) -> None:
     artist.set(text=text, **style, **literal(text))
-
-
-def _photos_to_label(dataset: Dataset, people: int) -> list[Photo]:
-    """Situation by situation: the labelled people, then those who are in most situations."""
-    if people < 1:
-        raise SpikefaceError(f"people must be at least 1, not {people}")
-    if not dataset.photos:
-        raise SpikefaceError("the data set has no photographs to label")
-    albums: dict[str, dict[str, Photo]] = {subject: {} for subject in dataset.subjects}
-    for photo in sorted(dataset.photos, key=lambda photo: photo.path not in dataset.landmarks):
-        albums[photo.subject].setdefault(photo.situation, photo)
-    labelled = set(dataset.labelled_subjects)
-    chosen = sorted(albums, key=lambda subject: (subject not in labelled, -len(albums[subject])))
-    return [
-        albums[subject][situation]
-        for situation in dataset.situations
-        for subject in chosen[:people]
-        if situation in albums[subject]
-    ]
-
-
-def _node_names(dataset: Dataset, nodes: Sequence[str] | None) -> list[str]:
-    """Nodes correspond by name, so all situations share one list; none in use is left out."""
-    used = [node for points in dataset.landmarks.values() for node in points]
-    if nodes is None:
-        nodes = DEFAULT_NODES if set(used) <= set(DEFAULT_NODES) else []
-    elif isinstance(nodes, str) or not nodes or not all(n and n == n.strip() for n in nodes):
-        raise SpikefaceError(f"nodes must be a list of names without outer spaces, not {nodes!r}")
-    return list(dict.fromkeys([*nodes, *used]))
