@@ -89,6 +89,11 @@ def label(
 
     table = spikeface.datasets.manifest_path(dataset).with_name("landmarks.csv")
     part = options.selected(dataset, subjects, only_situation)
+    if not table.exists() and len(part.landmarks) < len(spikeface.read_dataset(dataset).landmarks):
+        raise SpikefaceError(
+            f"{table}: would hide the point files of the faces left out; "
+            "label without --subjects and --only-situation the first time"
+        )
     labelled = spikeface.plotting.label_dataset(
         part, table, node or None, people, propose_landmarks
     )

@@ -49,7 +49,8 @@ class Labels:
             self._unsaved.clear()
 
     def _read(self) -> dict[Path, Landmarks]:
-        return dict(read_landmarks(self._path)) if self._path.exists() else {}
+        # A new file hides any point files from `read_dataset`, so it takes their labels over.
+        return dict(read_landmarks(self._path) if self._path.exists() else self._dataset.landmarks)
 
 
 def photos_to_label(dataset: Dataset, people: int) -> list[Photo]:

@@ -189,3 +189,15 @@ def test_in_a_real_window(folder, display):
             program.kill()
     assert labels[first]["a"] == pytest.approx(np.mean(list(placed.values()), axis=0), abs=0.1)
     assert read_landmarks(file) == {first: labels[first], folder / "qfront.png": labels[first]}
+
+
+def test_labels_from_point_files_outlast_the_first_change(folder):
+    for stem in ("pfront", "qfront"):
+        (folder / f"{stem}.tem").write_text("3\n40 30\n90 30\n60 80\n")
+    (folder / "p.txt").write_text("p")
+    command = [sys.executable, "-m", "spikeface", "label", folder, "--subjects", folder / "p.txt"]
+    assert b"would hide the point files" in subprocess.run(command, capture_output=True).stderr
+    user = User(folder, nodes=None)
+    user.click((20, 20))
+    assert set(user.saved()) == {"pfront", "qfront", "p-45"}
+    assert len(read_dataset(folder).landmarks) == 3
