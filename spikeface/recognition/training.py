@@ -74,7 +74,9 @@ def build_extractor(dataset: Dataset, preset: Preset, aligned: bool, jobs: int =
     work = [(parts[name], shapes[name], preset) for name in parts]
     seconds = 0.3 + 0.02 * min(len(dataset.photos) / len(parts), _MOST_GROWN_ON)
     bunches = parallel_map(_build_bunch, work, jobs, "Building bunch graphs", seconds)
-    return Extractor.from_bunches(preset, dict(zip(parts, bunches, strict=True)))
+    extractor = Extractor.from_bunches(preset, dict(zip(parts, bunches, strict=True)))
+    _check_correspondence(extractor)
+    return extractor
 
 
 def complete_people(
@@ -128,6 +130,19 @@ def build_database(
     elif lam is None:
         lam = choose_lambda(database, target or nodes.frontal_situation)
     return replace(database, lam=lam)
+
+
+def _check_correspondence(extractor: Extractor) -> None:
+    """Situations are compared node by node, which takes some names in common."""
+    bunches = extractor.bunches
+    for name, bunch in bunches.items():
+        others = {node for other in bunches if other != name for node in bunches[other].nodes}
+        apart = others and len(others.intersection(bunch.nodes)) < FEWEST_NODES
+        if apart or not extractor.nodes.present[name].any():
+            raise SpikefaceError(
+                f"situation '{name}' shares too few node names with the others; in landmarks.csv, "
+                f"name at least {FEWEST_NODES} landmarks alike in every situation"
+            )
 
 
 def _whole_faces(part: Dataset) -> Dataset:

@@ -50,3 +50,14 @@ def test_seeding_says_when_it_has_not_worked(heads, tmp_path):
         photos.append(Photo(path, photo.subject, "upside down"))
     with pytest.raises(SpikefaceError, match=r"'upside down' .* has not worked: they fit 0 of 4"):
         spikeface.train(Dataset(tuple(photos)))
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_situations_without_common_node_names_are_refused(heads, preset):
+    few = heads.select(heads.subjects[:3], heads.situations[:2])
+    labels = {
+        path: {f"{path.parent.name} {node}": xy for node, xy in marks.items()}
+        for path, marks in few.landmarks.items()
+    }
+    with pytest.raises(SpikefaceError, match="shares too few node names"):
+        spikeface.train(Dataset(few.photos, labels), preset)
