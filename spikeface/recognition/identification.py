@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..spiking.recording import Recording
 
 ENGINES = ("brian2", "closed-form")
-_BATCH = 512  # probes that share a run
+BATCH = 512  # probes that share a run
 _FEWEST_RIVALS = 10  # a smaller gallery is filled up with model people to judge a lead by
 
 
@@ -130,7 +130,7 @@ class Recogniser:
         self, images: Sequence[Image], faces: Iterable[Face | SpikefaceError], readout: Readout
     ) -> Iterator[Identification]:
         stream = zip(map(image_name, images), faces, strict=True)
-        while batch := list(islice(stream, _BATCH)):
+        while batch := list(islice(stream, BATCH)):
             found = [face for _, face in batch if isinstance(face, Face)]
             answers = iter(self._answers(found, readout) if found else ())
             for path, face in batch:

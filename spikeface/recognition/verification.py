@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..errors import SpikefaceError
 from .calibration import check_far, verification_threshold
 from .database import Database
 from .extraction import Face, Faces, Image, image_name
-from .identification import Readout, Recogniser, run_engine
+from .identification import BATCH, Readout, Recogniser, run_engine
 from .methods import standardised
 
 DEFAULT_FAR = 0.01
@@ -39,18 +40,19 @@ def verify(
     if subject not in recogniser.subjects:
         raise SpikefaceError(f"'{subject}' is not in the gallery")
     check_far(far)
-    outcomes = list(faces)
-    found = Faces.of([face for face in outcomes if isinstance(face, Face)])
     claimed = np.flatnonzero(np.array(recogniser.subjects) == subject)
-    scores, thresholds = claims(recogniser, found, claimed, far, readout)
-    answers = zip(scores.tolist(), thresholds.tolist(), strict=True)
-    results = []
-    for path, face in zip(map(image_name, images), outcomes, strict=True):
-        if isinstance(face, Face):
-            score, bar = max(zip(*next(answers), strict=True), key=lambda pair: pair[0] - pair[1])
-            results.append(Verification(path, subject, score > bar, score, bar, face.situation))
-        else:
-            results.append(Verification(path, subject, error=str(face)))
+    stream, results = zip(map(image_name, images), faces, strict=True), []
+    while batch := list(islice(stream, BATCH)):
+        found = Faces.of([face for _, face in batch if isinstance(face, Face)])
+        scores, thresholds = claims(recogniser, found, claimed, far, readout)
+        answers = zip(scores.tolist(), thresholds.tolist(), strict=True)
+        for path, face in batch:
+            if isinstance(face, Face):
+                tries = zip(*next(answers), strict=True)
+                score, bar = max(tries, key=lambda pair: pair[0] - pair[1])
+                results.append(Verification(path, subject, score > bar, score, bar, face.situation))
+            else:
+                results.append(Verification(path, subject, error=str(face)))
     return results
 
 

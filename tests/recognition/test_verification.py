@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spikeface import Gallery, SpikefaceError
-from spikeface.recognition import Faces, Readout
+from spikeface.recognition import Faces, Readout, verification
 from spikeface.recognition.verification import claims
 
 
@@ -39,3 +39,12 @@ def test_several_images_share_the_rate(model, heads):
 def test_a_batch_with_no_face_has_only_errors(gallery):
     (result,) = gallery.verify("0013", np.ones((99, 99)))
     assert not result.accepted and "no face found" in result.error
+
+
+def test_batches_do_not_change_the_answers(gallery, heads, monkeypatch):
+    images = [*heads.select(["0013", "0014"], ["yaw+45"]).photos, np.ones((99, 99))]
+    whole = gallery.verify("0013", images, far=0.05, engine="closed-form")
+    monkeypatch.setattr(verification, "BATCH", 1)
+    singly = gallery.verify("0013", images, far=0.05, engine="closed-form")
+    assert [r.accepted for r in singly] == [r.accepted for r in whole] == [True, False, False]
+    assert [r.score for r in singly] == pytest.approx([r.score for r in whole], abs=1e-3)
