@@ -1,8 +1,8 @@
 """Download the Face Research Lab London Set, and add seed landmarks to it.
 
 DeBruine & Jones (2017), version 5, doi:10.6084/m9.figshare.5047666.v5, CC BY 4.0.
-``london_landmarks.csv`` is model-labelled (MediaPipe Face Mesh), in pixels of the publisher's
-1350×1350 photographs.
+``london_landmarks.csv`` is model-labelled (docs/datasets.md says how), in pixels of the
+publisher's 1350×1350 photographs.
 """
 
 import zipfile

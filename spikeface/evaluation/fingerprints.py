@@ -1,4 +1,4 @@
-"""A digest of everything that a function's result can depend on, the same in every session."""
+"""A digest of everything that a function's result can depend on, the same in every process."""
 
 import dis
 import hashlib

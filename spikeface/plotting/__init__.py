@@ -1,4 +1,4 @@
-"""Figures. Each function takes and returns Matplotlib axes."""
+"""Figures, and the labelling window."""
 
 import lazy_loader
 

@@ -61,6 +61,8 @@ class Model:
         """Similarities shaped (image, node, model), ready for a `Circuit`.
 
         The images are probes for a gallery in situation ``target``, or else gallery images.
+        The array lacks the node weights and λ; `Gallery.recogniser` has the lists as `identify`
+        uses them.
         """
         self.extractor.check_situation(target)
         faces = Faces.of([self.find(image) for image in as_images(images)])
