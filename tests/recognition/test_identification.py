@@ -63,7 +63,7 @@ def test_an_enrolled_image_is_named_and_each_person_is_listed_once(found, enroll
 def test_an_answer_does_not_depend_on_its_batch(found, adaptive, monkeypatch):
     probes, readout = list(found[1]), {"engine": "closed-form", "adaptive": adaptive}
     together = identify(found, "frontal", probes, **readout)
-    monkeypatch.setattr(identification, "_BATCH", 1)
+    monkeypatch.setattr(identification, "BATCH", 1)
     alone = identify(found, "frontal", probes, **readout)
     assert [(r.subject, r.spikes) for r in alone] == [(r.subject, r.spikes) for r in together]
 
