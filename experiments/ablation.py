@@ -43,6 +43,7 @@ for name, preset in PRESETS.items():
         partitions=len(experiment.seeds),
         seed=args.seed,
         methods=["thorpe"],
+        lam=args.lam,
         probe_situations=args.probe_situation,
     )
     rows += [

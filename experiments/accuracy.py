@@ -20,7 +20,14 @@ experiment = Experiment(__file__, parser, partitions=3)
 args, protocol = experiment.args, experiment.protocol
 if args.unlabelled or args.grow:
     dataset = Dataset(protocol.dataset.photos) if args.unlabelled else protocol.dataset
-    experiment.protocol = Protocol(dataset, protocol.preset, grow=args.grow, cache=protocol.cache)
+    experiment.protocol = Protocol(
+        dataset,
+        protocol.preset,
+        aligned=args.aligned,
+        grow=args.grow,
+        cache=protocol.cache,
+        jobs=args.jobs,
+    )
 
 evaluation = evaluate(
     experiment.protocol,

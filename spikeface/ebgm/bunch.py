@@ -14,7 +14,7 @@ from .scanning import average_graph
 from .similarity import normalised
 
 BUNCH_LEVELS = (0, 1, 2, 3, 4, 5, 6)
-"""Two levels more than recognition uses, so that phase reaches 16 px."""
+"""Two coarser levels than the published five, so that phase reaches 16 px."""
 MOST_MEMBERS = 32
 
 Face = tuple[Pyramid, Landmarks]

@@ -82,4 +82,5 @@ def _match(pyramid: Pyramid, bunch: Bunch, known: Graph | None) -> Graph:
     """Refine an earlier match if it was on a face, and otherwise search again."""
     if known is not None and known.score > bunch.chance + 0.1:
         return fit(pyramid, bunch, known)
-    return best_match(pyramid, {"": bunch})[""]
+    nowhere = replace(bunch.placed(1, 0), score=-1.0)  # an image can be too small to search
+    return best_match(pyramid, {"": bunch}).get("", nowhere)

@@ -5,6 +5,7 @@ import hashlib
 import os
 import platform
 import shutil
+import subprocess
 import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,9 +28,12 @@ _EVENTS_PER_STEP = 2000  # what an idle time step costs there
 
 def has_compiler() -> bool:
     """Whether there is a C++ compiler, and the headers that Cython's output needs."""
-    command = os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "cl"
-    headers = Path(sysconfig.get_path("include"), "Python.h")
-    return shutil.which(command.split()[0]) is not None and headers.exists()
+    program = (os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "cl").split()[0]
+    if not (shutil.which(program) and Path(sysconfig.get_path("include"), "Python.h").exists()):
+        return False
+    # Without its developer tools, macOS has a compiler's name but no compiler.
+    question = [program] if program == "cl" else [program, "--version"]
+    return subprocess.run(question, capture_output=True, check=False).returncode == 0
 
 
 def check_target(target: str | None) -> None:

@@ -94,6 +94,7 @@ def test_growing_takes_in_faces_and_nothing_else(people, seeds, bunches, grow):
     bunch = bunches[FRONT]
     faces = [partial(Pyramid, image) for image, _ in people[FRONT][6:]]
     junk = [partial(Pyramid, image[::-1]) for image, _ in people[FRONT][6:9]]
+    junk.append(partial(Pyramid, np.ones((9, 9))))
     grown = grow(bunch, seeds[FRONT], faces)
     assert grown.jets.shape[1] > bunch.jets.shape[1]
     np.testing.assert_array_equal(grow(bunch, seeds[FRONT], junk).jets, bunch.jets)
