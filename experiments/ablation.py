@@ -23,7 +23,6 @@ PRESETS = {
     "no mirrored probe": transfer(mirror_probes=False),
     "no mirrored model people": transfer(mirror_models=False),
     "labelled nodes only": replace(DEFAULT, spacing=None),
-    "five Gabor levels": replace(DEFAULT, levels=PAPER.levels),
     "raw magnitudes": replace(DEFAULT, exponent=1),
     "no logarithm": replace(DEFAULT, logarithm=False),
     "paper": PAPER,

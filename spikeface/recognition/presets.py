@@ -29,7 +29,7 @@ class Transfer:
         Where a situation is the mirror image of one, add its model people, mirrored.
     """
 
-    neurons: int = 64
+    neurons: int = 48
     ridge: float = 0.25
     pooling: float = 9.0
     likeness: float = 250.0
@@ -72,7 +72,7 @@ class Preset:
 
 
 PAPER = Preset("paper", "best-matches", False, (0, 1, 2, 3, 4), 1.0, None, None, None)
-DEFAULT = Preset("default", "gas", True, (-1, 0, 1, 2, 3, 4, 5), 0.7, 12.0, Transfer(), 0.5)
+DEFAULT = Preset("default", "gas", True, (0, 1, 2, 3, 4), 0.7, 12.0, Transfer(), 0.5)
 PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}
 
 

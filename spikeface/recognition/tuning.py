@@ -12,6 +12,7 @@ import numpy as np
 from .nodes import Nodes, mirrored_components
 from .presets import Transfer
 
+_MIRROR_DISCOUNT = 0.6  # faces are not quite symmetric, and the other side has its own nodes
 _FAINTEST = 0.1  # a node with less of the strongest node's weight stays silent
 
 
@@ -116,6 +117,7 @@ def probe_tuning(
     views = (probe, probe.mirrored(nodes))[: 1 + transfer.mirror_probes]
     maps = np.array([_prediction(view, gallery, nodes, transfer) for view in views])
     strengths = (maps.astype(float) ** 2).sum(axis=(2, 3))
+    strengths[1:] *= _MIRROR_DISCOUNT
     best = strengths.argmax(axis=0), np.arange(maps.shape[1])
     whitening = np.array([view.whitening for view in views])[best]
     centre = np.array([view.centre for view in views])[best]
