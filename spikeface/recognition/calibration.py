@@ -47,8 +47,12 @@ def verification_threshold(database: Database, situation: str, target: str, far:
 
     def impostors() -> np.ndarray:
         scores = activity(database.held_out(situation, target), database.held_out(target))
-        others = scores[~np.eye(len(scores), dtype=bool)].reshape(len(scores), -1)
-        return standardised(others).ravel()
+        different, folds = ~np.eye(len(scores), dtype=bool), database.folds
+        samples = standardised(scores[different].reshape(len(scores), -1)).ravel()
+        # Two strangers share the errors of a fit that saw neither, which makes them more alike
+        # than a stranger and a model person. The pairs within a fold show by how much.
+        strangers = samples[(folds[:, None] == folds)[different]]
+        return samples + max(0, strangers.mean() if len(strangers) else 0)
 
     return _exceeded_by(
         database.remember(("impostors", situation, target), impostors), far, database

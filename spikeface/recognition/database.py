@@ -45,6 +45,11 @@ class Database:
         """Model neurons per node."""
         return self.preset.transfer.neurons if self.preset.transfer else len(self.subjects)
 
+    @property
+    def folds(self) -> np.ndarray:
+        """The fold in which each model person is held out."""
+        return np.arange(len(self.subjects)) % _FOLDS
+
     def estimate(self, faces: Sequence[Face]) -> Face:
         """Of one photograph's faces, the most similar to its situation's models (equation 12)."""
         return max(faces, key=lambda face: np.vdot(self._typical[face.situation], face.jets))
@@ -91,7 +96,7 @@ class Database:
             similarities = np.empty((*jets.shape[:2], self.size), np.float32)
             weights = np.empty(jets.shape[:2])
             for fold in range(_FOLDS):
-                tuning, members = self.tuning(situation, target, fold), people[fold::_FOLDS]
+                tuning, members = self.tuning(situation, target, fold), self.folds == fold
                 similarities[members] = tuning.similarities(jets[members], self.nodes)
                 weights[members] = tuning.weights
             random = np.random.default_rng([list(self.jets).index(situation), target is None])
@@ -112,7 +117,7 @@ class Database:
             )
 
         def space(name: str, fold: int | None) -> Space:
-            kept = np.arange(len(self.subjects)) % _FOLDS != fold
+            kept = self.folds != fold
             return self.remember(
                 ("space", name, fold),
                 lambda: Space.fit(
