@@ -96,15 +96,17 @@ def circuits():
     few = probes.take(slice(8))
     textbook = peers.textbook_brian2(few, gallery, "cython" if has_compiler() else "numpy")
     np.testing.assert_allclose(textbook(), coding.activity(few, gallery))
-    theirs = best(textbook, 2) / len(few.order)
+    ours, repeats = partial(spiking.Circuit(cut[1]).run, cut[0]), 3
+    # Taking turns spreads any drift in the machine's speed over both sides.
+    theirs, pruned = np.min([(best(textbook, 1), best(ours, 2)) for _ in range(repeats)], axis=0)
+    theirs, pruned = theirs / len(few.order), pruned / count
     del textbook
-    pruned = best(lambda: spiking.Circuit(cut[1]).run(cut[0])) / count
     report("Brian2, pruned, per probe", pruned, "textbook Brian2", theirs)
     if installed("nest"):
-        simulate, scores = peers.nest_network(*cut), []
-        seconds = best(lambda: scores.append(simulate()), 1)
-        np.testing.assert_allclose(scores[0], coding.activity(*cut), rtol=1e-6)
-        report("Brian2, pruned, per probe", pruned, "NEST", seconds / count)
+        np.testing.assert_allclose(peers.nest_network(*cut)(), coding.activity(*cut), rtol=1e-6)
+        turns = [(best(peers.nest_network(*cut), 1), best(ours, 2)) for _ in range(repeats)]
+        nest, brian = np.min(turns, axis=0) / count
+        report("Brian2, pruned, per probe", brian, "NEST", nest)
     dense = best(lambda: spiking.Circuit(gallery).run(probes), 1) / count
     report("Brian2, nothing pruned, per probe", dense, "textbook Brian2", theirs)
     early = best(lambda: spiking.Circuit(cut[1]).run(cut[0], spikes=10)) / count
@@ -238,8 +240,9 @@ def cores():
                 "thorpe",
             ),
         ):
-            (one, _), (two, memory) = (shell(*command, cores=count) for count in (1, 2))
-            report(f"Shell: {command[0]}, {name}, two cores", two, "one core", one, memory)
+            turns = [[shell(*command, cores=count)[0] for count in (1, 2)] for _ in range(2)]
+            one, two = np.min(turns, axis=0)
+            report(f"Shell: {command[0]}, {name}, two cores", two, "one core", one)
 
 
 def cohort():

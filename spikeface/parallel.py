@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_A_PROCESS = 1.0  # seconds of work
-_BATCH_SECONDS = 0.25  # the function and its data are sent anew with each batch
+_BATCH_SECONDS = 2.0  # the function and its data are sent anew with each batch
 
 
 def parallel_map(
@@ -38,15 +39,19 @@ def parallel_map(
     from threadpoolctl import threadpool_limits
 
     jobs = min(effective_n_jobs(jobs), cpu_count(), len(items))
-    if seconds is None:
-        run = Parallel(jobs, require="sharedmem", return_as="generator")
-    else:
+    if seconds is not None:
         jobs = min(jobs, max(1, int(seconds * len(items) / _WORTH_A_PROCESS)))
-        batch = math.ceil(_BATCH_SECONDS / seconds)
-        run = Parallel(jobs, return_as="generator", batch_size=batch, max_nbytes=None)
-        function = partial(_in_folder, Path.cwd(), function)
     with threadpool_limits(1, "blas"):
-        yield from progress(run(delayed(function)(item) for item in items), len(items), label)
+        if seconds is None or jobs == 1:
+            run = Parallel(jobs, require="sharedmem", return_as="generator")
+            results = run(delayed(function)(item) for item in items)
+        else:
+            count = jobs * math.ceil(seconds * len(items) / jobs / _BATCH_SECONDS)
+            ends = [len(items) * index // count for index in range(count + 1)]
+            run = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
+            work = delayed(partial(_in_folder, Path.cwd(), function))
+            results = chain.from_iterable(run(work(items[a:b]) for a, b in pairwise(ends)))
+        yield from progress(results, len(items), label)
 
 
 def check_jobs(jobs: int) -> None:
@@ -54,10 +59,12 @@ def check_jobs(jobs: int) -> None:
         raise SpikefaceError("jobs must be at least 1, or -1 for one per core")
 
 
-def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+def _in_folder(
+    folder: Path, function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """Worker processes are reused, and must follow the caller for relative paths to hold."""
     os.chdir(folder)
-    return function(item)
+    return [function(item) for item in items]
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
