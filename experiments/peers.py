@@ -1,4 +1,4 @@
-"""What `benchmark.py` compares with. dlib and NEST come with the extra ``peers``.
+"""The peers that spikeface is compared with. dlib and NEST come with the extra ``peers``.
 
 Each function does its set-up, and returns the work to be timed.
 """
@@ -89,8 +89,8 @@ def nest_network(probes, gallery):
     return work
 
 
-def dlib_embeddings(paths):
-    """Detect by HOG on a small grey copy, align by 5 points, and embed, in one batch."""
+def dlib_embeddings(paths, side=320):
+    """Detect by HOG on a grey copy of about this side, align by 5 points, and embed in a batch."""
     import dlib
 
     folder = Path(importlib.util.find_spec("face_recognition_models").origin).with_name("models")
@@ -101,15 +101,16 @@ def dlib_embeddings(paths):
     )
 
     def work():
-        chips = []
+        chips = {}
         for path in paths:
             image = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
-            shrink = max(1, len(image) // 320)
+            shrink = max(1, len(image) // side)
             grey = cv2.resize(
                 cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None, fx=1 / shrink, fy=1 / shrink
             )
             for box in list(detect(grey, 0))[:1]:
-                chips.append(dlib.get_face_chip(image, align(image, dlib.scale_rect(box, shrink))))
-        return network.compute_face_descriptor(chips)
+                chips[path] = dlib.get_face_chip(image, align(image, dlib.scale_rect(box, shrink)))
+        vectors = network.compute_face_descriptor(list(chips.values()))
+        return dict(zip(chips, map(np.array, vectors), strict=True))
 
     return work

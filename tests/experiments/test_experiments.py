@@ -245,3 +245,10 @@ def test_benchmark(tmp_path):
     table = pd.read_csv(tmp_path / "benchmark.csv")
     assert {"textbook Brian2", "float32 product", "import brian2, cv2"} <= set(table.against)
     np.testing.assert_allclose(table.speed_up, table.their_ms / table.ms)
+
+
+@pytest.mark.slow
+def test_dlib_accuracy(run):
+    pytest.importorskip("dlib")
+    table = run("dlib_accuracy", figure=False)
+    assert len(table) == 6 and table.rank1.max() > 2 / PEOPLE

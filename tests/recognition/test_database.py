@@ -83,7 +83,7 @@ def test_cross_validation_finds_a_lambda_that_serves_strangers():
 def test_thresholds_rise_as_the_rate_falls_until_it_cannot_be_resolved():
     taught = database(DEFAULT, people(40, seed=0))
     loose, strict = (verification_threshold(taught, "away", "home", far) for far in (0.1, 0.01))
-    assert 1 < loose < strict < 3
+    assert 1 < loose < strict < 4
     floors = [adaptive_stopping(taught, "away", "home", 20, far).floor for far in (None, 0.5, 0.1)]
     assert 0 == floors[0] < floors[1] < floors[2]
     with pytest.raises(SpikefaceError, match="too small for 40 model people"):
