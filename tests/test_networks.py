@@ -1,4 +1,4 @@
-"""The scripts in networks/ and the examples in the pages on circuits, run as a user would."""
+"""The scripts in networks/, run as a user would."""
 
 import re
 import runpy
@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 from spikeface.spiking.targets import preferences
@@ -31,13 +30,3 @@ expected = spikeface.coding.activity(made["probe"][None], made["gallery"], made[
 numpy.testing.assert_allclose(made["gallery_neurons"].v[:], expected)
 """
     subprocess.run([sys.executable, "-c", check, ROOT / "networks/thorpe.py"], check=True)
-
-
-@pytest.mark.parametrize("page", ["tutorial.md", "circuits.md", "commands.md"])
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
-    assert len(blocks[0].splitlines()) < 20
-    with preferences({"codegen.target": "numpy"}):
-        exec(compile("".join(blocks), page, "exec"), {})
-    plt.close("all")

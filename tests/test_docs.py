@@ -1,0 +1,34 @@
+"""The manual's Python examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from spikeface.spiking.targets import preferences
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in PAGES[p]], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    blocks = re.findall(r"```python\n(.*?)```", PAGES[page], re.S)
+    if any('"london"' in block for block in blocks):
+        (tmp_path / "london").symlink_to(request.getfixturevalue("london"))
+    monkeypatch.chdir(tmp_path)
+    assert len(blocks[0].splitlines()) < 20
+    with preferences({"codegen.target": "numpy"}):
+        exec(compile("".join(blocks), page.name, "exec"), {"__name__": "__main__"})
+    plt.close("all")
+
+
+def test_links_lead_to_files():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
