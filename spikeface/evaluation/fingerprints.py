@@ -83,7 +83,7 @@ class Fingerprinter(pickle.Pickler):
         return parts + [
             (name, member)
             for name, member in sorted(vars(value).items())
-            if name != "_abc_impl"
+            if name not in ("_abc_impl", "__annotate_func__")
             and (not name.startswith("__") or isinstance(member, FunctionType))
         ]
 
