@@ -8,6 +8,7 @@ import pytest
 from brian2 import ms
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from brian2.devices.device import reset_device
+from filelock import FileLock
 from numpy.testing import assert_allclose, assert_array_equal
 
 from spikeface import SpikefaceError, coding, spiking
@@ -53,7 +54,9 @@ def test_compiled_targets_equal_the_closed_form(people, target, rule):
     decisions.latency_ms[:] = np.round(decisions.latency_ms / 1700.1)
     assert_same(decisions, coding.decide(probes, gallery, stopping=rule))
     assert brian2.get_device() is device
-    assert not (targets.cache_folder("standalone") / "static_arrays").exists()
+    folder = targets.cache_folder("standalone")
+    with FileLock(folder / "lock"):  # another test process may be in the middle of a run
+        assert not (folder / "static_arrays").exists()
 
 
 @pytest.mark.parametrize("indexed", [False, True])
