@@ -19,7 +19,8 @@ from spikeface.datasets import read_image
 from spikeface.features import Faces
 from spikeface.features.front_end import candidates_of_each
 from spikeface.recognition.methods import Comparison
-from spikeface.recognition.verification import Verifier, known
+from spikeface.recognition.strangers import known
+from spikeface.recognition.verification import Verifier
 from spikeface.tables import read_table
 
 SIZES = {"1": 1, "5": 5, "all": None}
@@ -70,10 +71,9 @@ def find(model, photos, change=CONDITIONS["clean"]):
 
 def recognised(gallery, faces):
     """Whom each face matches best, and whether better than a stranger's would."""
-    probes = Faces.of(faces)
-    best = Comparison(gallery, probes).scores("thorpe").argmax(axis=1)
-    names, database = np.array(gallery.subjects)[best], gallery.model.database
-    return names, known(database, probes, gallery.faces[best], names, len(gallery.subjects))
+    comparison = Comparison(gallery, Faces.of(faces))
+    best = comparison.scores("thorpe").argmax(axis=1)
+    return np.array(gallery.subjects)[best], known(comparison, best)
 
 
 def measure(model, enrolled, probes):

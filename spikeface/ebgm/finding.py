@@ -128,7 +128,7 @@ def has_rival(pyramid: Pyramid, bunches: Mapping[str, Bunch], graph: Graph) -> b
 
 def lead(graphs: Mapping[Any, Graph]) -> float:
     """The best lead of these graphs, if there are any."""
-    return max((graph.lead for graph in graphs.values()), default=-np.inf)
+    return max(map(_LEAD, graphs.values()), default=-math.inf)
 
 
 def _found(graphs: Mapping[str, Graph]) -> dict[str, Graph]:
@@ -250,13 +250,14 @@ def _other_faces(
 
 def _take_place(pool: list[Peak], search: Search) -> list[Peak]:
     """The peaks that overlap the first. Those of its size leave the pool with it."""
-    first = pool[0]
+    first, centre = pool[0], pool[0].origin
     reach = search.overlap_distance * STANDARD_RADIUS * abs(first.frame)
-    near = [peak for peak in pool if abs(first.origin - peak.origin) < reach]
+    near = [peak for peak in pool if abs(centre - peak.origin) < reach]
     low, high = search.overlap_size, 1 / search.overlap_size
     place = [peak for peak in near if low < abs(first.frame / peak.frame) < high]
-    tried = {peak for peak in place if abs(peak.frame / first.frame - 1) < search.same_size}
-    pool[:] = [peak for peak in pool[1:] if peak not in tried]
+    for peak in place:
+        if peak is first or abs(peak.frame / first.frame - 1) < search.same_size:
+            pool.remove(peak)
     return place
 
 

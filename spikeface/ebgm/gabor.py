@@ -21,9 +21,11 @@ from .lanes import (
     filled,
     helper,
     kernel,
+    larger,
     load,
     row_totals,
     store,
+    swapped,
 )
 
 SIGMA = 2 * math.pi
@@ -31,8 +33,10 @@ ORIENTATIONS = 8
 LEVELS = (0, 1, 2, 3, 4)
 _REACH = 3.0  # of a kernel, in standard deviations of its envelope
 _HIGHEST_WAVENUMBER = 0.62 * math.pi  # that an octave holds without noticeable aliasing
-_QUARTER_TURNS = np.repeat(np.array([0, np.pi / 2], np.float32), ORIENTATIONS)  # cosines, sines
 _DIRECTIONS = np.exp(1j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS)
+# As lanes, of which each orientation has two: for a cosine wave, and for a sine wave.
+_COSINES, _SINES = np.array([_DIRECTIONS.real, _DIRECTIONS.imag], np.float32).repeat(2, axis=1)
+_QUARTER_TURNS = np.tile(np.array([0, np.pi / 2], np.float32), ORIENTATIONS)
 _Sums = tuple[np.ndarray, ...]  # lanes for each orientation; as a tuple, they stay in registers
 
 
@@ -102,6 +106,7 @@ class Pyramid:
         frame: complex = 1,
         levels: Sequence[float] = LEVELS,
         sigma: float = SIGMA,
+        narrowing: float = 1.0,
     ) -> np.ndarray:
         """Compute the Gabor responses at some points.
 
@@ -117,6 +122,8 @@ class Pyramid:
             The kernels' levels, as for `wave_vectors`.
         sigma : float, optional
             The envelope's s.d. in radians of the wave. By default the published 2π.
+        narrowing : float, optional
+            That s.d. is multiplied by this, to the power of the level.
 
         Returns
         -------
@@ -131,13 +138,14 @@ class Pyramid:
         ((1, 5, 8), 0)
         """
         points = np.ascontiguousarray(points, np.complex128)
-        jets = np.empty((len(points), len(levels), ORIENTATIONS), np.complex64)
-        turned, sigma = complex(frame).conjugate(), float(sigma)
+        parts = np.empty((len(points), len(levels), 2 * ORIENTATIONS), np.float32)
+        turned = complex(frame).conjugate()
         for slot, level in enumerate(levels):
             wave = wavenumber(level) / turned
             octave = math.floor(math.log2(_HIGHEST_WAVENUMBER / abs(wave)))
-            _respond(self._wide(octave), octave, points, wave, sigma, jets, slot)
-        return jets
+            width = float(sigma * narrowing**level)
+            _respond(self._wide(octave), octave, points, wave, width, parts, slot)
+        return parts.view(np.complex64)
 
     def _wide(self, index: int) -> np.ndarray:
         """An octave whose rows continue for one set of lanes on either side."""
@@ -156,66 +164,51 @@ def _respond(
     points: np.ndarray,
     wave: complex,
     sigma: float,
-    jets: np.ndarray,
+    parts: np.ndarray,
     slot: int,
 ) -> None:
-    """Fill one level's ``slot`` in ``jets`` (point, level, orientation), from one widened octave.
+    """Fill one level's ``slot`` in ``parts`` (point, level, lane), from one widened octave.
 
-    A kernel is the product of a wave down the image and one across it. So each column of a
-    point's patch is summed first, and then the columns.
+    The lanes are each orientation's real and imaginary part. A kernel is the product of a wave
+    down the image and one across it. So each column of a point's patch is summed first, and then
+    the columns.
     """
     zoom = math.ldexp(1.0, octave)
     spread = sigma / abs(wave * zoom)
     half = 2 * max(1, round(_REACH * spread / 2))
-    # Here the lanes are the cosines of the 8 orientations, and then their sines.
-    waves = np.empty((2, LANES), np.float32)
-    carriers = np.empty((2 * LANES, 2 * half + LANES), np.float32)
-    _carriers(wave * zoom, octave, spread, half, waves, carriers)
-    products, downward = (
-        np.empty((LANES, LANES), np.float32),
-        np.empty(2 * half + LANES, np.float32),
-    )
-    sums, phases = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    sets, steepness = -(-2 * half // LANES), -0.5 / (spread * spread)
+    down, across = np.empty((half, LANES), np.float32), np.empty((sets, LANES**2), np.float32)
+    kx, ky = _carriers(wave * zoom, octave, spread, down, across)
+    products, downward = np.empty(LANES**2, np.float32), np.empty(sets * LANES, np.float32)
 
     for index in range(len(points)):
         x, y = points[index].real / zoom + LANES, points[index].imag / zoom
         left, top = math.floor(x) - half + 1, math.floor(y) - half + 1
         for row in range(0, 2 * half, LANES):
-            store(_envelope(top + row - y, spread), downward, row)
+            store(_envelope(top + row - y, steepness), downward, row)
         # Less the middle pixel's brightness, the truncated kernel is free of DC.
         grey = image[_within(top + half, image.shape[0]), _within(left + half, image.shape[1])]
-        response = filled(0)
-        for column in range(0, 2 * half, LANES):
-            cosines, sines = _column_sums(
-                image, left + column, top, 2 * half, grey, downward, carriers
-            )
-            across = _envelope(left + column - x, spread)
+        for lane in range(0, LANES**2, LANES):
+            store(filled(0), products, lane)
+        for columns in range(sets):
+            first = left + columns * LANES
+            cosines, sines = _column_sums(image, first, top, grey, downward, down)
+            envelope = _envelope(first - x, steepness)
             for turn in range(ORIENTATIONS):
-                real, imaginary = across * cosines[turn], across * sines[turn]
-                cos = load(carriers, turn, column)
-                sin = load(carriers, ORIENTATIONS + turn, column)
-                store(real * cos - imaginary * sin, products, turn, 0)
-                store(real * sin + imaginary * cos, products, ORIENTATIONS + turn, 0)
-            response = response + row_totals(products)
-        store(response, sums, 0)
+                real, imaginary = envelope * cosines[turn], envelope * sines[turn]
+                even, odd = 2 * turn * LANES, (2 * turn + 1) * LANES
+                cos, sin = load(across, columns, even), load(across, columns, odd)
+                store(load(products, even) + real * cos - imaginary * sin, products, even)
+                store(load(products, odd) + real * sin + imaginary * cos, products, odd)
         # The waves' phase was 0 at the patch's middle, and must be so at the point.
-        x, y = x - (left + half - 0.5), y - (top + half - 0.5)
-        shift = load(waves, 0, 0) * x + load(waves, 1, 0) * y
-        store(cosine(shift - load(_QUARTER_TURNS, 0)), phases, 0)
-        for turn in range(ORIENTATIONS):
-            phase = complex(phases[turn], phases[ORIENTATIONS + turn])
-            jets[index, slot, turn] = phase * complex(sums[turn], sums[ORIENTATIONS + turn])
+        shift = kx * (x - (left + half - 0.5)) + ky * (y - (top + half - 0.5))
+        sums, sine = row_totals(products), cosine(shift + 2 * load(_QUARTER_TURNS, 0) + math.pi / 2)
+        store(sums * cosine(shift) + swapped(sums) * sine, parts, index, slot, 0)
 
 
 @helper
 def _column_sums(
-    image: np.ndarray,
-    left: int,
-    top: int,
-    side: int,
-    grey: float,
-    downward: np.ndarray,
-    carriers: np.ndarray,
+    image: np.ndarray, left: int, top: int, grey: float, downward: np.ndarray, down: np.ndarray
 ) -> tuple[_Sums, _Sums]:
     """One set of lanes of a patch's columns, under each orientation's cosine and sine."""
     (height, width), o = image.shape, filled(0)
@@ -223,58 +216,70 @@ def _column_sums(
     cosines: _Sums = (o, o, o, o, o, o, o, o)
     sines = cosines
     # About the patch's middle, a cosine is even and a sine odd, so rows go in pairs.
-    for row in range(side // 2):
-        opposite = side - 1 - row
+    for row in range(len(down)):
+        opposite = max(0, 2 * len(down) - 1 - row)
         upper = (load(image, _within(top + row, height), left) - grey) * downward[row]
         lower = (load(image, _within(top + opposite, height), left) - grey) * downward[opposite]
-        cosines = _added(cosines, upper + lower, carriers, LANES, row)
-        sines = _added(sines, upper - lower, carriers, LANES + ORIENTATIONS, row)
+        cosines = _added(cosines, upper + lower, down, row, 0)
+        sines = _added(sines, upper - lower, down, row, 1)
     return cosines, sines
 
 
 @helper
-def _envelope(start: float, spread: float) -> np.ndarray:
+def _envelope(start: float, steepness: float) -> np.ndarray:
     """A Gaussian at ``start``, ``start + 1``, ..."""
     offsets = load(COUNTING, 0) + start
-    return exponential(-0.5 / (spread * spread) * offsets * offsets)
+    return exponential(steepness * offsets * offsets)
 
 
 @helper
 def _carriers(
-    wave: complex, octave: int, spread: float, half: int, waves: np.ndarray, carriers: np.ndarray
-) -> None:
-    """Fill in the ``waves`` (axis, lane) and their ``carriers`` (axis × lane, pixel)."""
-    for turn in range(ORIENTATIONS):
-        tuned = wave * _DIRECTIONS[turn]
-        for axis in range(2):
-            k = angle = tuned.imag if axis else tuned.real
-            gain, drag = 1 / spread, 1 / (spread * spread)
-            # Each halving's blur weakens the kernel's band and drags it to lower frequencies.
-            for _ in range(octave):
-                tangent = math.tan(angle / 4)
-                gain *= (1 + tangent * tangent) * (1 + tangent * tangent)
-                k += drag * tangent
-                angle, drag = angle / 2, drag / 2
-            for lane in range(turn, LANES, ORIENTATIONS):
-                waves[axis, lane] = k
-                for pixel in range(0, 2 * half, LANES):
-                    phases = k * (half - 0.5 - pixel - load(COUNTING, 0)) - _QUARTER_TURNS[lane]
-                    store(gain * cosine(phases), carriers, axis * LANES + lane, pixel)
-                store(filled(0), carriers, axis * LANES + lane, 2 * half)
+    wave: complex, octave: int, spread: float, down: np.ndarray, across: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in the waves ``down`` (row, lane) and ``across`` (set, lane × column) a patch.
+
+    Returns each lane's wavenumbers along x and y.
+    """
+    cos, sin, quarters = load(_COSINES, 0), load(_SINES, 0), load(_QUARTER_TURNS, 0)
+    kx, gain_x = _compensated(wave.real * cos - wave.imag * sin, octave, spread)
+    ky, gain_y = _compensated(wave.real * sin + wave.imag * cos, octave, spread)
+    half, wavenumbers = len(down), np.empty(LANES, np.float32)
+    for row in range(half):
+        store(gain_x * gain_y * cosine(ky * (half - 0.5 - row) - quarters), down, row, 0)
+    store(kx, wavenumbers, 0)
+    for columns in range(len(across)):
+        offsets = half - 0.5 - columns * LANES - load(COUNTING, 0)
+        inside = 1 - larger(1 - larger(offsets + half + 0.5, filled(0)), filled(0))
+        for lane in range(LANES):
+            values = cosine(wavenumbers[lane] * offsets - _QUARTER_TURNS[lane])
+            store(inside * values, across, columns, lane * LANES)
+    return kx, ky
 
 
 @helper
-def _added(sums: _Sums, pixels: np.ndarray, carriers: np.ndarray, first: int, row: int) -> _Sums:
-    """Add a row of pixels to each orientation's sums."""
+def _compensated(k: np.ndarray, octave: int, spread: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wavenumbers and gains that undo each halving's blur, which weakens a band and lowers it."""
+    angle, gain, drag = k / 4, filled(1 / spread), 1 / (spread * spread)
+    for _ in range(octave):
+        tangent = cosine(angle - math.pi / 2) / cosine(angle)
+        gain = gain * (1 + tangent * tangent) * (1 + tangent * tangent)
+        k = k + drag * tangent
+        angle, drag = angle / 2, drag / 2
+    return k, gain
+
+
+@helper
+def _added(sums: _Sums, pixels: np.ndarray, down: np.ndarray, row: int, part: int) -> _Sums:
+    """Add a row of pixels to each orientation's sums, for the real or the imaginary part."""
     return (
-        sums[0] + pixels * carriers[first, row],
-        sums[1] + pixels * carriers[first + 1, row],
-        sums[2] + pixels * carriers[first + 2, row],
-        sums[3] + pixels * carriers[first + 3, row],
-        sums[4] + pixels * carriers[first + 4, row],
-        sums[5] + pixels * carriers[first + 5, row],
-        sums[6] + pixels * carriers[first + 6, row],
-        sums[7] + pixels * carriers[first + 7, row],
+        sums[0] + pixels * down[row, part],
+        sums[1] + pixels * down[row, part + 2],
+        sums[2] + pixels * down[row, part + 4],
+        sums[3] + pixels * down[row, part + 6],
+        sums[4] + pixels * down[row, part + 8],
+        sums[5] + pixels * down[row, part + 10],
+        sums[6] + pixels * down[row, part + 12],
+        sums[7] + pixels * down[row, part + 14],
     )
 
 

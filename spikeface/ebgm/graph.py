@@ -154,6 +154,13 @@ def spline(anchors: np.ndarray, points: np.ndarray, smoothing: float) -> np.ndar
     return (basis(points) @ np.linalg.pinv(system))[:, :count]
 
 
+def blended(weights: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """The points that real ``weights`` (point, anchor), such as a `spline`'s, make of anchors."""
+    kind = np.complex64 if weights.dtype == np.float32 else np.complex128
+    pairs = anchors.astype(kind).view(weights.dtype).reshape(-1, 2)
+    return weights.dot(pairs).view(kind).ravel()
+
+
 def square(half_width: int, cell: float) -> np.ndarray:
     """A square lattice about 0, as ``x + iy`` shaped (row, column)."""
     steps = np.arange(-half_width, half_width + 1) * cell

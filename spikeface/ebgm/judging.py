@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..stored import Stored
-from .gabor import Pyramid
-from .graph import STANDARD_RADIUS, Graph, hull_depth, spline, square
+from .gabor import ORIENTATIONS, Pyramid
+from .graph import STANDARD_RADIUS, Graph, blended, hull_depth, spline, square
 from .lanes import kernel
 from .matching import fit
 from .scanning import Placed, Scanner
@@ -83,13 +83,12 @@ def _judged(pyramid: Pyramid, bunch: "Bunch", start: Graph, rounds: Rounds) -> G
 
 def _bound(graph: Graph, shape: tuple[int, ...], judging: Judging) -> float:
     """What a graph must reach, which is more where a face is less likely."""
-    (height, width), points = shape, graph.points.tolist()
+    height, width = shape
     room = math.sqrt(height * width) / (2 * STANDARD_RADIUS * graph.size)
-    outside = sum([not (0 <= p.real <= width and 0 <= p.imag <= height) for p in points])
     return (
         judging.bound
         + judging.size_cost * math.log(max(room, judging.least_room))
-        + judging.outside_cost * outside / len(points)
+        + judging.outside_cost * _share_outside(graph.points, height, width)
         + judging.roll_cost * cmath.phase(graph.frame) ** 2
         + judging.sparse_cost * max(0, 1 - len(graph.nodes) / judging.enough_nodes)
     )
@@ -102,7 +101,7 @@ def trained_judge(
     judging = bunch.matching.judging
     cells = square(int(3 * STANDARD_RADIUS / judging.cell), judging.cell).ravel()
     cells = cells[hull_depth(cells, bunch.shape) > -judging.margin]
-    blend = spline(bunch.shape, cells, judging.smoothing)
+    blend = spline(bunch.shape, cells, judging.smoothing).astype(np.float32)
     rows, scores = [], []
     for pyramid, graph in faces:
         error = random.normal(0, judging.jitter, (len(graph.points), 2)) @ [1, 1j]
@@ -119,7 +118,7 @@ def trained_judge(
     left_out = (targets - duals / inverse.diagonal())[~is_face]
     weights = (duals / left_out.std()).astype(np.float32) @ centred
     verdicts = left_out / left_out.std() + weights @ mean + judging.score_weight * np.array(scores)
-    return Judge(float(verdicts.mean()), float(verdicts.std()), blend.astype(np.float32), weights)
+    return Judge(float(verdicts.mean()), float(verdicts.std()), blend, weights)
 
 
 def _mistakes(
@@ -143,33 +142,41 @@ def _mistakes(
 
 def _features(pyramid: Pyramid, graph: Graph, blend: np.ndarray, judging: Judging) -> np.ndarray:
     """The real parts, imaginary parts and magnitudes of square-rooted jets, in one vector."""
-    points = (blend @ graph.points.view(float).reshape(-1, 2)).view(complex).ravel()
-    jets = pyramid.jets(points, graph.frame, judging.levels, judging.sigma)
-    parts = jets.view(np.float32).reshape(len(points), -1)
-    return _scaled(parts, float(judging.contrast_floor), float(judging.magnitude_weight)).ravel()
+    jets = pyramid.jets(blended(blend, graph.points), graph.frame, judging.levels, judging.sigma)
+    return _scaled(jets, float(judging.contrast_floor), float(judging.magnitude_weight))
 
 
 @kernel
-def _scaled(parts: np.ndarray, floor: float, magnitude_weight: float) -> np.ndarray:
-    """`_features` shaped (3, point × component), from jets whose two parts alternate."""
-    points, size = len(parts), parts.shape[1] // 2
-    values, features = parts.ravel(), np.empty((3, points * size), np.float32)
-    for at in range(points * size):
-        real, imaginary = values[2 * at], values[2 * at + 1]
+def _share_outside(points: np.ndarray, height: int, width: int) -> float:
+    outside = 0
+    for point in points:
+        outside += not (0 <= point.real <= width and 0 <= point.imag <= height)
+    return outside / len(points)
+
+
+@kernel
+def _scaled(jets: np.ndarray, floor: float, magnitude_weight: float) -> np.ndarray:
+    """The `_features` of these jets."""
+    points, levels = jets.shape[:2]
+    values, features = jets.ravel(), np.empty((3, jets.size), np.float32)
+    for at in range(jets.size):
+        real, imaginary = values[at].real, values[at].imag
         magnitude = math.sqrt(real * real + imaginary * imaginary) + np.float32(1e-9)
         root = math.sqrt(magnitude)
         features[0, at], features[1, at], features[2, at] = real / root, imaginary / root, root
-    lengths, mean = np.empty(points), 0.0
+    parts = features.reshape(3, points, levels, ORIENTATIONS)
+    lengths, mean = np.empty(points, np.float32), 0.0
     for point in range(points):
         energy = np.float32(0)
-        for at in range(point * size, (point + 1) * size):
-            energy += features[2, at] * features[2, at]
+        for level in range(levels):
+            for turn in range(ORIENTATIONS):
+                energy += parts[2, point, level, turn] * parts[2, point, level, turn]
         lengths[point] = math.sqrt(energy)
         mean += lengths[point] / points
-    for point in range(points):
-        gain = 1 / (lengths[point] + floor * mean)
-        for at in range(point * size, (point + 1) * size):
-            features[0, at] *= gain
-            features[1, at] *= gain
-            features[2, at] *= gain * magnitude_weight
-    return features
+    for part, weight in enumerate((1.0, 1.0, magnitude_weight)):
+        for point in range(points):
+            gain = np.float32(weight) / (lengths[point] + np.float32(floor * mean))
+            for level in range(levels):
+                for turn in range(ORIENTATIONS):
+                    parts[part, point, level, turn] *= gain
+    return features.ravel()

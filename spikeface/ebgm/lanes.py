@@ -30,23 +30,26 @@ helper = compiled(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
 """Compiles a part of such a loop. Python must not call it."""
 
 
-def padded(values: np.ndarray) -> np.ndarray:
-    """A float32 copy whose last axis is filled up with zeros, to a whole number of lanes.
+def in_lanes(values: np.ndarray, axis: int = 0, dtype: type = np.float32) -> np.ndarray:
+    """A copy in which an axis counts groups, whose members lie along a new last axis of lanes.
 
-    None of them lies across two cache lines, which would double the time to load it.
+    Zeros fill up the last group. No lanes lie across two cache lines, which would double the time
+    to load them.
     """
-    *others, length = values.shape
-    shape = *others, length + -length % LANES
-    memory = np.zeros(math.prod(shape) + LANES, np.float32)
+    before, length, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
+    filling = [(0, -length % LANES if other == axis else 0) for other in range(values.ndim)]
+    groups = np.pad(values, filling).reshape(*before, -(-length // LANES), LANES, *after)
+    groups = np.moveaxis(groups, axis + 1, -1)
+    memory: np.ndarray = np.empty(groups.size + LANES, dtype)
     start = -memory.ctypes.data // memory.itemsize % LANES
-    copy = memory[start : start + math.prod(shape)].reshape(shape)
-    copy[..., :length] = values
+    copy = memory[start : start + groups.size].reshape(groups.shape)
+    copy[...] = groups
     return copy
 
 
 def load(array: np.ndarray, *index: int) -> np.ndarray:
     """The lanes from ``array[index]`` on, along the last axis. No bounds are checked."""
-    return array[index[:-1]][index[-1] : index[-1] + LANES].copy()
+    return array[index[:-1]][index[-1] : index[-1] + LANES].astype(np.float32)
 
 
 def store(lanes: np.ndarray, array: np.ndarray, *index: int) -> None:
@@ -64,9 +67,19 @@ def total(lanes: np.ndarray) -> float:
     return lanes.sum()
 
 
+def largest(lanes: np.ndarray) -> float:
+    """Their maximum."""
+    return lanes.max()
+
+
 def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The sums of neighbouring pairs: 8 from the first lanes, then 8 from the second."""
     return np.concatenate([first, second]).reshape(LANES, 2).sum(1)
+
+
+def swapped(lanes: np.ndarray) -> np.ndarray:
+    """With each pair of neighbours exchanged."""
+    return lanes.reshape(-1, 2)[:, ::-1].ravel()
 
 
 def rounded(lanes: np.ndarray) -> np.ndarray:
@@ -81,11 +94,16 @@ def larger(lanes: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @helper
 def row_totals(square: np.ndarray) -> np.ndarray:
-    """The `total` of each of 16 rows, much faster than one by one. It overwrites them."""
-    for rows in (8, 4, 2, 1):
-        for row in range(rows):
-            store(paired(load(square, 2 * row, 0), load(square, 2 * row + 1, 0)), square, row, 0)
-    return load(square, 0, 0)
+    """The `total` of each of 16 sets of lanes in a row, much faster than one by one."""
+    first, second = _four_paired(square, 0), _four_paired(square, 4 * LANES)
+    third, fourth = _four_paired(square, 8 * LANES), _four_paired(square, 12 * LANES)
+    return paired(paired(first, second), paired(third, fourth))
+
+
+@helper
+def _four_paired(values: np.ndarray, at: int) -> np.ndarray:
+    first = paired(load(values, at), load(values, at + LANES))
+    return paired(first, paired(load(values, at + 2 * LANES), load(values, at + 3 * LANES)))
 
 
 @helper
@@ -140,13 +158,13 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """Of the lanes at (array, *index)."""
-    if kinds[0].dtype != types.float32 or kinds[0].layout != "C":
-        raise TypeError("lanes lie in contiguous float32 arrays")
+    if kinds[0].dtype not in (types.float32, types.int16) or kinds[0].layout != "C":
+        raise TypeError("lanes lie in contiguous arrays of float32 or int16")
     array = context.make_array(kinds[0])(context, builder, values[0])
     pairs = zip(values[1:], kinds[1:], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in pairs]
     first = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(kinds[0].dtype), LANES).as_pointer())
 
 
 def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -180,6 +198,11 @@ def _define_operator(function: Any, instruction: str) -> None:
         lower_builtin(function, *kinds)(emit)
 
 
+def _emit_load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    lanes = builder.load(_address(context, builder, kinds, values), align=2)
+    return lanes if lanes.type == _VECTOR else builder.sitofp(lanes, _VECTOR)
+
+
 def _emit_store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     builder.store(values[0], _address(context, builder, kinds[1:], values[1:]), align=4)
     return context.get_dummy_value()
@@ -190,12 +213,22 @@ def _emit_paired(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.fadd(*(builder.shuffle_vector(*values, pick) for pick in picks))
 
 
+def _emit_swapped(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.shuffle_vector(*values, *values, _INDICES([at ^ 1 for at in range(LANES)]))
+
+
+_define(swapped, _Lanes(), _emit_swapped)
 _define(paired, _Lanes(), _emit_paired)
-_define(load, _Lanes(), lambda c, b, kinds, values: b.load(_address(c, b, kinds, values), align=4))
+_define(load, _Lanes(), _emit_load)
 _define(store, types.none, _emit_store)
 _define(filled, _Lanes(), lambda c, b, kinds, values: _spread(c, b, values[0], kinds[0]))
 _define(rounded, _Lanes(), lambda c, b, kinds, values: _llvm(b, "rint", _VECTOR, *values))
 _define(larger, _Lanes(), lambda c, b, kinds, values: _llvm(b, "maxnum", _VECTOR, *values))
+_define(
+    largest,
+    types.float32,
+    lambda c, b, kinds, values: _llvm(b, "vector.reduce.fmax", _VECTOR.element, *values),
+)
 _define(
     total,
     types.float32,

@@ -9,7 +9,7 @@ from .gabor import Pyramid
 from .graph import Graph
 from .lanes import LANES, helper, kernel, load, store
 from .settings import Rounds
-from .similarity import consult, polar_jets
+from .similarity import consult
 
 if TYPE_CHECKING:
     from .bunch import Bunch
@@ -36,37 +36,37 @@ def fit(pyramid: Pyramid, bunch: "Bunch", start: Graph, rounds: Rounds | None = 
     """
     fitting, points = bunch.matching.fitting, start.points.astype(complex)
     strength = float(fitting.pull), float(fitting.pull_exponent)
-    frame, origin = bunch.aligner.dot(points).tolist()
+    geometry, scores = (bunch.shape, bunch.aligner, bunch.stiffness), np.empty(len(points))
+    frame = bunch.aligner.dot(points).item(0)
     for levels in rounds or fitting.coarse_rounds + fitting.fine_rounds:
-        seen = polar_jets(pyramid, points, frame, levels)
-        answers = consult(*seen, *bunch.members(levels), fitting.vote_width)
-        scores = _relax(points, frame, origin, bunch.shape, bunch.stiffness, answers, *strength)
-        frame, origin = bunch.aligner.dot(points).tolist()
-    return Graph(bunch.nodes, points, frame, sum(scores.tolist()) / len(scores), scores, start.lead)
+        jets = pyramid.jets(points, frame, levels)
+        answers = consult(jets, *bunch.members(levels), fitting.vote_width)
+        frame, score = _relax(points, scores, answers, *geometry, *strength)
+    return Graph(bunch.nodes, points, frame, score, scores, start.lead)
 
 
 @kernel
 def _relax(
     points: np.ndarray,
-    frame: complex,
-    origin: complex,
-    shape: np.ndarray,
-    stiffness: np.ndarray,
+    scores: np.ndarray,
     answers: np.ndarray,
+    shape: np.ndarray,
+    aligner: np.ndarray,
+    stiffness: np.ndarray,
     pull: float,
     exponent: float,
-) -> np.ndarray:
+) -> tuple[complex, float]:
     """Move ``points`` to where their pulls balance the graph's stiffness.
 
-    ``answers`` are those of `consult`. Returns each node's ``S_φ``, reduced by how far it is held
-    from where its phases point.
+    ``answers`` are those of `consult`. ``scores`` get each node's ``S_φ``, reduced by how far it
+    is held from where its phases point. Returns the new frame, and the mean score.
     """
-    size = len(stiffness)
-    system = np.zeros((size, size + LANES), np.float32)
+    size, frame, origin = len(stiffness), _dot(aligner, 0, points), _dot(aligner, 1, points)
+    system = np.zeros((size, (size // LANES + 1) * LANES), np.float32)
     for row in range(size):
         for column in range(size):
             system[row, column] = stiffness[row, column]
-    wanted, scores = np.empty(len(points), np.complex128), np.empty(len(points))
+    wanted, mean = np.empty(len(points), np.complex128), 0.0
     for node in range(len(points)):
         wanted[node] = (points[node] - origin) / frame - shape[node]
         wanted[node] += complex(answers[node, 1], answers[node, 2])
@@ -84,7 +84,16 @@ def _relax(
         x, y = (wanted[node] - offset).real, (wanted[node] - offset).imag
         lost = answers[node, 3] * x * x + 2 * answers[node, 4] * x * y + answers[node, 5] * y * y
         scores[node] = answers[node, 0] * math.exp(-lost / 2)
-    return scores
+        mean += scores[node] / len(points)
+    return _dot(aligner, 0, points), mean
+
+
+@helper
+def _dot(matrix: np.ndarray, row: int, points: np.ndarray) -> complex:
+    product = 0j
+    for node in range(len(points)):
+        product += matrix[row, node] * points[node]
+    return product
 
 
 @helper
@@ -95,8 +104,9 @@ def _solve(system: np.ndarray) -> None:
     """
     size = len(system)
     for pivot in range(size):
+        inverse = np.float32(1) / system[pivot, pivot]
         for row in range(pivot + 1, size):
-            factor = system[pivot, row] / system[pivot, pivot]
+            factor = system[pivot, row] * inverse
             # By symmetry, the part left of the diagonal is not needed.
             for column in range(row - row % LANES, size + 1, LANES):
                 reduced = load(system, row, column) - factor * load(system, pivot, column)

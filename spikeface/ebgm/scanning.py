@@ -6,7 +6,7 @@ The image's lattices are computed once and shared by all situations.
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -14,11 +14,11 @@ import numpy as np
 
 from .gabor import ORIENTATIONS, Pyramid
 from .graph import STANDARD_RADIUS, Graph, hull_depth, square
-from .lanes import kernel
+from .lanes import LANES, kernel
 from .settings import Scanning
-from .sliding import Stencils
+from .sliding import Sketch, Stencils
 
-_MEAN = np.full(ORIENTATIONS, 1 / ORIENTATIONS, np.float32)  # as a product, which is faster
+_UNSCORED = -1e30
 
 Placed = tuple[Pyramid, Graph]
 """A face's image and graph."""
@@ -66,9 +66,15 @@ class Scanner:
     """
 
     def __init__(self, templates: np.ndarray, scanning: Scanning) -> None:
-        self._templates, self._scanning = templates, scanning
-        self._stencils = Stencils.of(templates.reshape(-1, *templates.shape[2:]))
-        self._variants = _variants(scanning).tolist()
+        self._scanning, self._variants = scanning, _variants(scanning).tolist()
+        # Templates of like roll score well at the same cells, so they share a group of lanes.
+        situations, variants = np.indices(templates.shape[:2]).reshape(2, -1)
+        rolls = np.angle(self._variants).round(6)[variants]
+        order = np.lexsort((rolls, abs(rolls)))
+        self._situations, self._variant_numbers = situations[order], variants[order]
+        weights = templates[self._situations, self._variant_numbers]
+        self._stencils = Stencils.of(weights)
+        self._sketch = Sketch.of(weights) if len(weights) > LANES else None
 
     def scan(self, pyramid: Pyramid) -> Iterator[list[Peak]]:
         """Yield the peaks of one size after another, largest first; of each, the best first."""
@@ -78,58 +84,37 @@ class Scanner:
         half_octaves = round(2 * math.log2(largest))
         while (frame := 2 ** (half_octaves / 2)) >= max(smallest, scanning.smallest_size):
             half_octaves -= 1
-            cell = scanning.cell * frame
-            rows, columns = np.arange(cell / 2, height, cell), np.arange(cell / 2, width, cell)
-            lattice = columns + 1j * rows[:, None]
-            cells, scores = self._scores(_magnitudes(pyramid, lattice, frame, scanning))
-            yield self._peaks(scores, cells, lattice, frame)
+            lattice = _lattice(height, width, scanning.cell * frame)
+            magnitudes = _magnitudes(pyramid, lattice, frame, scanning, scanning.half_width)
+            places = self._worth_scoring(magnitudes, lattice.size)
+            yield self._peaks(self._stencils.slid(magnitudes, places), places, lattice, frame)
 
-    def _scores(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cells that are worth scoring, and their scores (cell, situation, variant)."""
-        scanning, (rows, columns, _) = self._scanning, magnitudes.shape
-        half, count = scanning.half_width, rows * columns
-        situations, variants = self._templates.shape[:2]
-        padded = cv2.copyMakeBorder(magnitudes, half, half, half, half, cv2.BORDER_CONSTANT)
-        cells, kept = np.arange(count), math.ceil(scanning.scored * count**scanning.scored_exponent)
-        if kept < count and situations * variants > scanning.sketch_size:
-            across, down, mixtures = self._sketch
-            strips = across.slid(padded, np.arange(len(padded) * columns))
-            patterns = down.slid(strips.reshape(len(padded), columns, -1), cells)
-            cells = (mixtures @ patterns.T).max(0).argpartition(-kept)[-kept:]
-        return cells, self._stencils.slid(padded, cells).reshape(len(cells), situations, variants)
+    def _worth_scoring(self, magnitudes: np.ndarray, cells: int) -> np.ndarray:
+        scanning, groups = self._scanning, len(self._stencils.weights)
+        number = math.ceil(scanning.scored * cells**scanning.scored_exponent * groups**GROUP_POWER[0])
+        if self._sketch and number < groups * cells:
+            return self._sketch.best_places(magnitudes, number)
+        return np.arange(groups * cells)
 
     def _peaks(
-        self, scores: np.ndarray, cells: np.ndarray, lattice: np.ndarray, frame: float
+        self, scores: np.ndarray, places: np.ndarray, lattice: np.ndarray, frame: float
     ) -> list[Peak]:
-        """Each situation's highest local maxima, and all that are promising, as in a crowd."""
-        scanning, counts, peaks = self._scanning, [0] * scores.shape[1], []
-        maxima = _local_maxima(scores, cells, *lattice.shape, scanning.peak_width // 2)
-        for score, situation, variant, cell in sorted(maxima, reverse=True):
-            counts[situation] += 1
-            if counts[situation] <= scanning.peaks or score > scanning.promising:
-                size_and_roll = frame * self._variants[variant]
-                peaks.append(Peak(score, situation, size_and_roll, lattice.item(cell)))
-        return peaks
-
-    @cached_property
-    def _sketch(self) -> tuple[Stencils, Stencils, np.ndarray]:
-        """The templates, roughly, in three factors that cost a tenth as much to slide.
-
-        Their rows are mixtures of a few strips; stacks of those make a few whole patterns;
-        and each template is a mixture of these.
-        """
-        side, size = self._templates.shape[2], self._scanning.sketch_size
-        rows = self._templates.reshape(-1, side * ORIENTATIONS)
-        strips = _principal(rows, size)
-        stacks = (rows @ strips).reshape(len(rows) // side, -1)
-        mixtures = _principal(stacks.T, size)
-        across = Stencils.of(strips.T.reshape(-1, 1, side, ORIENTATIONS))
-        return across, Stencils.of((mixtures.T @ stacks).reshape(size, side, 1, -1)), mixtures
+        scanning, templates = self._scanning, (self._situations, self._variant_numbers)
+        limits = scanning.peak_width // 2, scanning.peaks, float(scanning.promising)
+        maxima = _highest_maxima(scores, places, *templates, *lattice.shape, *limits)
+        return [
+            Peak(score, situation, frame * self._variants[variant], lattice.item(cell))
+            for score, situation, variant, cell in sorted(maxima, reverse=True)
+        ]
 
 
-def _principal(rows: np.ndarray, count: int) -> np.ndarray:
-    """The directions (component, count) that hold most of these rows."""
-    return np.linalg.eigh(rows.T @ rows)[1][:, -count:].copy()
+GROUP_POWER=[0.4]
+
+
+@lru_cache(maxsize=32)
+def _lattice(height: int, width: int, cell: float) -> np.ndarray:
+    """The cells' centres, as ``x + iy`` shaped (row, column)."""
+    return np.arange(cell / 2, width, cell) + 1j * np.arange(cell / 2, height, cell)[:, None]
 
 
 def _variants(scanning: Scanning) -> np.ndarray:
@@ -140,16 +125,13 @@ def _variants(scanning: Scanning) -> np.ndarray:
 
 
 def _magnitudes(
-    pyramid: Pyramid, lattice: np.ndarray, frame: complex, scanning: Scanning
+    pyramid: Pyramid, lattice: np.ndarray, frame: complex, scanning: Scanning, margin: int = 0
 ) -> np.ndarray:
-    """Magnitudes relative to the contrast nearby, shaped (row, column, orientation)."""
+    """Magnitudes relative to the contrast nearby: (row, column, orientation), in a zero margin."""
     jets = pyramid.jets(lattice.ravel(), frame, (scanning.level,), scanning.sigma)
-    magnitudes = abs(jets).reshape(*lattice.shape, -1)
-    own = ((magnitudes**2).reshape(lattice.size, -1) @ _MEAN).reshape(lattice.shape)
-    energy = cv2.GaussianBlur(own, (0, 0), scanning.contrast_reach)
-    floor = scanning.contrast_floor * math.sqrt(energy.sum() / energy.size)
-    magnitudes /= (np.sqrt(energy) + (floor + 1e-6))[..., None]
-    return np.sqrt(magnitudes, out=magnitudes)
+    magnitudes = abs(jets).reshape(*lattice.shape, ORIENTATIONS)
+    energy = cv2.GaussianBlur(_mean_squares(magnitudes), (0, 0), scanning.contrast_reach)
+    return _relative(magnitudes, energy, float(scanning.contrast_floor), margin)
 
 
 def _lattices(
@@ -174,26 +156,81 @@ def _clutter_statistics(faces: Sequence[Placed], scanning: Scanning) -> tuple[np
 
 
 @kernel
-def _local_maxima(
-    scores: np.ndarray, cells: np.ndarray, rows: int, columns: int, reach: int
+def _mean_squares(magnitudes: np.ndarray) -> np.ndarray:
+    means = np.empty(magnitudes.shape[:2], np.float32)
+    for row in range(means.shape[0]):
+        for column in range(means.shape[1]):
+            energy = np.float32(0)
+            for turn in range(ORIENTATIONS):
+                energy += magnitudes[row, column, turn] * magnitudes[row, column, turn]
+            means[row, column] = energy / ORIENTATIONS
+    return means
+
+
+@kernel
+def _relative(magnitudes: np.ndarray, energy: np.ndarray, floor: float, margin: int) -> np.ndarray:
+    (rows, columns), overall = energy.shape, 0.0
+    for value in energy.ravel():
+        overall += value / energy.size
+    least = np.float32(floor * math.sqrt(overall) + 1e-6)
+    result = np.zeros((rows + 2 * margin, columns + 2 * margin, ORIENTATIONS), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            gain = np.float32(1) / (math.sqrt(energy[row, column]) + least)
+            at = np.uint64(row + margin), np.uint64(column + margin)
+            for turn in range(ORIENTATIONS):
+                result[at[0], at[1], turn] = math.sqrt(magnitudes[row, column, turn] * gain)
+    return result
+
+
+@kernel
+def _highest_maxima(
+    scores: np.ndarray,
+    places: np.ndarray,
+    situations: np.ndarray,
+    variants: np.ndarray,
+    rows: int,
+    columns: int,
+    reach: int,
+    most: int,
+    promising: float,
 ) -> list[tuple[float, int, int, int]]:
-    """Each (score, situation, variant, cell) that no cell within ``reach`` beats."""
-    best = np.empty((rows + 2 * reach, columns + 2 * reach), np.float32)
-    variants, maxima = np.empty(len(cells), np.int64), []
-    for situation in range(scores.shape[1]):
-        best.fill(-np.finfo(np.float32).max)
-        for index, cell in enumerate(cells):
-            own, variant = scores[index, situation], 0
-            for other in range(len(own)):
-                variant = other if own[other] > own[variant] else variant
-            variants[index] = variant
-            best[cell // columns + reach, cell % columns + reach] = own[variant]
-        for index, cell in enumerate(cells):
-            top, left = cell // columns, cell % columns
-            score = highest = best[top + reach, left + reach]
-            for row in range(top, top + 2 * reach + 1):
-                for column in range(left, left + 2 * reach + 1):
-                    highest = max(highest, best[row, column])
-            if score == highest:
-                maxima.append((score, situation, variants[index], cell))
+    """Each situation's highest local maxima, and all that are promising, as in a crowd.
+
+    Each is (score, situation, variant, cell), and no cell within ``reach`` beats it.
+    """
+    # Few cells are scored, so each has a slot for its best variants; slot 0 is all the others'.
+    slots, used = np.zeros((rows + 2 * reach, columns + 2 * reach), np.int32), 1
+    cells, count = np.empty(len(places) + 1, np.int64), situations.max() + 1
+    best = np.full((len(cells), count), _UNSCORED, np.float32)
+    chosen = np.empty(best.shape, np.int64)
+    for index, place in enumerate(places):
+        group, cell = divmod(place, rows * columns)
+        at = cell // columns + reach, cell % columns + reach
+        if not slots[at]:
+            slots[at], cells[used], used = used, cell, used + 1
+        for template in range(group * LANES, min((group + 1) * LANES, len(situations))):
+            own, score = (slots[at], situations[template]), scores[index, template % LANES]
+            chosen[own] = variants[template] if score > best[own] else chosen[own]
+            best[own] = max(best[own], score)
+
+    beaten = np.zeros(best.shape, np.bool_)
+    for slot in range(1, used):
+        top, left = divmod(cells[slot], columns)
+        for row in range(top, top + 2 * reach + 1):
+            for column in range(left, left + 2 * reach + 1):
+                for situation in range(count if slots[row, column] else 0):
+                    beaten[slot, situation] |= best[slots[row, column], situation] > best[slot, situation]
+
+    maxima = []
+    for situation in range(count):
+        for rank in range(used):
+            highest = 0
+            for slot in range(1, used):
+                if not beaten[slot, situation] and best[slot, situation] > best[highest, situation]:
+                    highest = slot
+            score, beaten[highest, situation] = best[highest, situation], True
+            if not highest or (rank >= most and score <= promising):
+                break
+            maxima.append((score, situation, chosen[highest, situation], cells[highest]))
     return maxima

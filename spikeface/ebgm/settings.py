@@ -48,8 +48,6 @@ class Scanning(Stored):
         Templates are whitened against the surroundings of this many faces.
     clutter_zooms : tuple of float
         The scales at which those surroundings are sampled.
-    sketch_size : int
-        The templates are first slid as a sketch, made of this many patterns.
     scored, scored_exponent : float
         The cells that are best by the sketch are then scored in full. Their number is ``scored``
         times that of all cells to this power.
@@ -76,7 +74,6 @@ class Scanning(Stored):
     copies: int = 96
     clutter_faces: int = 6
     clutter_zooms: tuple[float, ...] = (0.4, 0.7, 1.0)
-    sketch_size: int = 16
     scored: float = 0.7
     scored_exponent: float = 0.7
     peak_width: int = 5

@@ -1,10 +1,10 @@
-"""Sliding many arrays of weights over a lattice at once."""
+"""Sliding many arrays of weights over a lattice, 16 at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .lanes import LANES, filled, kernel, load, padded, store
+from .lanes import LANES, filled, in_lanes, kernel, largest, load, store
 
 _TOGETHER = 8  # cells that are summed side by side, so that each weight is read once for all
 
@@ -14,15 +14,14 @@ class Stencils(NamedTuple):
 
     Attributes
     ----------
-    number, width : int
-        How many there are, and their columns.
+    height, width : int
     taps : int ndarray shaped (tap, 3)
         Each (row, column, channel) at which any has a weight.
     weights : ndarray shaped (group, tap, lane)
         Those weights, with the stencils grouped into lanes.
     """
 
-    number: int
+    height: int
     width: int
     taps: np.ndarray
     weights: np.ndarray
@@ -31,51 +30,103 @@ class Stencils(NamedTuple):
     def of(cls, weights: np.ndarray) -> "Stencils":
         """From weights shaped (stencil, row, column, channel)."""
         used = weights.any(0)
-        grouped = padded(weights[:, used].T).reshape(used.sum(), -(-len(weights) // LANES), LANES)
-        taps = np.argwhere(used).copy()
-        return cls(len(weights), weights.shape[2], taps, padded(grouped.swapaxes(0, 1)))
+        return cls(*weights.shape[1:3], np.argwhere(used).copy(), in_lanes(weights[:, used]))
 
-    def slid(self, lattice: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """The weighted sums (cell, stencil) over a ``lattice`` (row, column, channel).
+    def slid(self, lattice: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The weighted sums (place, lane) over a ``lattice`` (row, column, channel).
 
-        ``cells`` count, row by row, the places at which a stencil lies wholly on the lattice.
+        A place is a group of stencils at a cell where they lie wholly on the lattice. Places are
+        counted group by group and row by row, and must be given in that order.
         """
-        _, columns, channels = lattice.shape
-        sums = _slide(lattice.ravel(), columns, channels, cells, *self[1:])
-        return np.ascontiguousarray(sums[: len(cells), : self.number])
+        return _slide(lattice, places, *self)
+
+
+class Sketch(NamedTuple):
+    """Many stencils, roughly, in three factors that cost a tenth as much to slide.
+
+    Their rows are mixtures of 16 strips; stacks of those make 16 whole patterns; and each stencil
+    is one of the ``mixtures`` (group, pattern, lane) of these.
+    """
+
+    strips: Stencils
+    patterns: Stencils
+    mixtures: np.ndarray
+
+    @classmethod
+    def of(cls, weights: np.ndarray) -> "Sketch":
+        """From weights shaped (stencil, row, column, channel)."""
+        number, height, width, channels = weights.shape
+        rows = weights.reshape(-1, width * channels)
+        strips = _principal(rows)
+        stacks = (rows @ strips).reshape(number, -1)
+        mixtures = _principal(stacks.T)
+        return cls(
+            Stencils.of(strips.T.reshape(-1, 1, width, channels)),
+            Stencils.of((mixtures.T @ stacks).reshape(LANES, height, 1, -1)),
+            in_lanes(mixtures),
+        )
+
+    def best_places(self, lattice: np.ndarray, number: int) -> np.ndarray:
+        """So many places, for `Stencils.slid`, at which some stencil's sum is highest."""
+        rows, columns = len(lattice), lattice.shape[1] - self.strips.width + 1
+        strips = self.strips.slid(lattice, np.arange(rows * columns))
+        cells = np.arange((rows - self.patterns.height + 1) * columns)
+        patterns = self.patterns.slid(strips.reshape(rows, columns, LANES), cells)
+        sums = _highest_mixtures(patterns, self.mixtures)
+        return np.flatnonzero(sums >= np.partition(sums, -number)[-number])[:number]
+
+
+def _principal(rows: np.ndarray) -> np.ndarray:
+    """The 16 directions (component, direction) that hold most of these rows."""
+    return np.linalg.eigh(rows.T @ rows)[1][:, -LANES:].copy()
 
 
 @kernel
 def _slide(
-    values: np.ndarray,
-    columns: int,
-    channels: int,
-    cells: np.ndarray,
+    lattice: np.ndarray,
+    places: np.ndarray,
+    height: int,
     width: int,
     taps: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
+    (rows, columns, channels), values = lattice.shape, lattice.ravel()
+    cells = (rows - height + 1) * (columns - width + 1)
     # Indices are unsigned, which spares the check for counting from the end.
     offsets, starts = np.empty(len(taps), np.uint64), np.empty(_TOGETHER, np.uint64)
     for tap in range(len(taps)):
         offsets[tap] = (taps[tap, 0] * columns + taps[tap, 1]) * channels + taps[tap, 2]
-    result = np.empty((len(cells) + _TOGETHER, len(weights) * LANES), np.float32)
-    for group in range(len(weights)):
-        for first in range(0, len(cells), _TOGETHER):
-            for index in range(_TOGETHER):
-                cell = cells[min(first + index, len(cells) - 1)]
-                starts[index] = (cell + cell // (columns - width + 1) * (width - 1)) * channels
-            a = b = c = d = e = f = g = h = filled(0)
-            for tap in range(len(taps)):
-                weight, under = load(weights, group, tap, 0), offsets[tap]
-                a = a + weight * values[starts[0] + under]
-                b = b + weight * values[starts[1] + under]
-                c = c + weight * values[starts[2] + under]
-                d = d + weight * values[starts[3] + under]
-                e = e + weight * values[starts[4] + under]
-                f = f + weight * values[starts[5] + under]
-                g = g + weight * values[starts[6] + under]
-                h = h + weight * values[starts[7] + under]
-            for index, sums in enumerate((a, b, c, d, e, f, g, h)):
-                store(sums, result, first + index, group * LANES)
-    return result
+    result, first = np.empty((len(places) + _TOGETHER, LANES), np.float32), 0
+    while first < len(places):
+        group, taken = places[first] // cells, 0
+        for index in range(_TOGETHER):  # the group's last cell fills up its last few
+            taken += first + index < len(places) and places[first + index] < (group + 1) * cells
+            cell = places[first + taken - 1] - group * cells
+            starts[index] = (cell + cell // (columns - width + 1) * (width - 1)) * channels
+        a = b = c = d = e = f = g = h = filled(0)
+        for tap in range(len(taps)):
+            weight, under = load(weights, group, tap, 0), offsets[tap]
+            a = a + weight * values[starts[0] + under]
+            b = b + weight * values[starts[1] + under]
+            c = c + weight * values[starts[2] + under]
+            d = d + weight * values[starts[3] + under]
+            e = e + weight * values[starts[4] + under]
+            f = f + weight * values[starts[5] + under]
+            g = g + weight * values[starts[6] + under]
+            h = h + weight * values[starts[7] + under]
+        for index, sums in enumerate((a, b, c, d, e, f, g, h)):
+            store(sums, result, first + index, 0)
+        first += taken
+    return result[: len(places)]
+
+
+@kernel
+def _highest_mixtures(patterns: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
+    highest = np.empty(len(mixtures) * len(patterns), np.float32)
+    for group in range(len(mixtures)):
+        for cell in range(len(patterns)):
+            sums = filled(0)
+            for pattern in range(LANES):
+                sums = sums + load(mixtures, group, pattern, 0) * patterns[cell, pattern]
+            highest[group * len(patterns) + cell] = largest(sums)
+    return highest

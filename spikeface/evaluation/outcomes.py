@@ -76,7 +76,7 @@ class Task:
 
     def identify(self, **readout: Any) -> Decisions:
         """The `Decisions` on the found probes. The keywords are those of `Gallery.identify`."""
-        return decide(self.gallery, self.probes.faces, Readout(**readout))[0]
+        return decide(self._comparison, Readout(**readout))[0]
 
     def stop_early(
         self, rules: Sequence[int | Stopping], lam: float | None = None

@@ -15,6 +15,7 @@ from ..recognition import Gallery
 from ..recognition.choices import choice_weights, comparison
 from ..recognition.database import probe_responses
 from ..recognition.identification import Readout, decide, lif_constants
+from ..recognition.methods import Comparison
 from .design import ANSWERS, Condition
 from .showing import Manipulate, Showing
 
@@ -118,11 +119,10 @@ class Tasks:
         return probe_responses(database, probe, situations), self._weights[answers]
 
     def _identify(self, trials: list[_Trial]) -> Decisions:
-        probes, gallery = Faces.of([trial.face for trial in trials]), self.gallery
+        shown = Comparison(self.gallery, Faces.of([trial.face for trial in trials]))
         if self.circuit == "thorpe":
-            return decide(gallery, probes, Readout(adaptive=True, **self.constants))[0]
-        responses = probe_responses(gallery.model.database, probes, gallery.faces.situations)
-        network = gallery.circuit("lif", **self.constants).build(responses)
+            return decide(shown, Readout(adaptive=True, **self.constants))[0]
+        network = self.gallery.circuit("lif", **self.constants).build(shown.responses)
         network.seeds = np.array([trial.seed for trial in trials])
         return network.run()
 

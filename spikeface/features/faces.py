@@ -64,7 +64,7 @@ class Faces:
 
     def __getitem__(self, index: Any) -> "Faces":
         strengths = None if self.strengths is None else self.strengths[index]
-        return Faces(self.situations[index], self.jets[index], strengths)
+        return type(self)(self.situations[index], self.jets[index], strengths)
 
     def __add__(self, other: "Faces") -> "Faces":
         if not len(self) or not len(other):

@@ -21,7 +21,7 @@ from ..ebgm import (
     grow_by_gas,
     has_rival,
 )
-from ..ebgm.graph import FEWEST_NODES, Graph, LabelledFace, standard_shapes
+from ..ebgm.graph import FEWEST_NODES, Graph, LabelledFace, blended, standard_shapes
 from ..errors import SpikefaceError
 from ..parallel import attempt, parallel_map
 from .faces import Face
@@ -130,7 +130,8 @@ class BunchGraphs(FrontEnd):
     def face_at(self, pyramid: Pyramid, situation: str, graph: Graph) -> Face:
         """Take the jets of an image whose ``graph`` in this ``situation`` is placed already."""
         present = self.nodes.present(situation)
-        points, strengths = self.blends[situation][present] @ graph.points, np.zeros(len(present))
+        points = blended(self.blends[situation], graph.points)[present]
+        strengths = np.zeros(len(present))
         seen, strengths[present] = self.jets.at(pyramid, points, graph.frame)
         jets = np.zeros((len(present), seen.shape[1]), seen.dtype)
         jets[present] = seen

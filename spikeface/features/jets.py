@@ -8,8 +8,7 @@ import numpy as np
 from ..datasets import ImageLike
 from ..datasets.grey import as_floats
 from ..datasets.images import read_grey
-from ..ebgm.gabor import ORIENTATIONS, SIGMA, Pyramid
-from ..ebgm.similarity import normalised
+from ..ebgm.gabor import ORIENTATIONS, Pyramid
 from ..stored import Stored
 
 
@@ -79,13 +78,13 @@ class Jets(Stored):
         strengths : array (node,)
             The contrast that this scaling hides, saturating from 0 to 1.
         """
-        sigmas = {level: SIGMA * self.narrowing**level for level in self.levels}
-        responses = [pyramid.jets(points, frame, [level], sigmas[level]) for level in self.levels]
-        magnitudes = abs(np.concatenate(responses, axis=1))
-        magnitudes *= magnitudes > 1e-6  # rounding in a blank patch is no texture
-        gains = self.slope ** np.array(self.levels, np.float32)[:, None]
-        jets = normalised(gains * magnitudes**self.exponent).reshape(len(points), -1)
-        contrasts = np.sqrt(np.mean(magnitudes**2, axis=(1, 2)))
+        magnitudes = abs(pyramid.jets(points, frame, self.levels, narrowing=self.narrowing))
+        magnitudes = magnitudes.reshape(len(points), -1)
+        magnitudes[magnitudes <= 1e-6] = 0  # rounding in a blank patch is no texture
+        contrasts = np.sqrt(np.vecdot(magnitudes, magnitudes) / magnitudes.shape[1])
+        jets = magnitudes**self.exponent
+        jets *= self.slope ** np.array(self.levels, np.float32).repeat(ORIENTATIONS)
+        jets /= np.sqrt(np.vecdot(jets, jets))[:, None] + 1e-12
         return jets.astype(np.float16), contrasts / (contrasts + self.half_strength)
 
     @property

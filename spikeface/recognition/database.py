@@ -13,6 +13,10 @@ from ..tuning import ModelNeurons, ModelPeople
 from .presets import Preset
 
 
+class _Restored(Faces):
+    """Faces whose defects are undone already."""
+
+
 @dataclass(frozen=True, eq=False)
 class Database:
     """The model people, with the preset that turns them into model neurons.
@@ -49,14 +53,29 @@ class Database:
         """Model neurons per node."""
         return len(self.neurons.stand_for)
 
+    def restored(self, faces: Faces) -> Faces:
+        """Undo the defects that the model has learnt; see `ModelPeople.restored`.
+
+        Parameters
+        ----------
+        faces : Faces
+            Those that came from here pass as they are.
+
+        Returns
+        -------
+        Faces
+        """
+        if isinstance(faces, _Restored):
+            return faces
+        jets = np.empty(faces.jets.shape, np.float32)
+        for situation, at in faces.by_situation().items():
+            jets[at] = self.people.restored(faces.jets[at], situation)
+        return _Restored(faces.situations, jets, faces.strengths)
+
     def respond(
-        self,
-        faces: Faces,
-        gallery_situation: str | None,
-        names: Sequence[str] | None = None,
-        restore: bool = True,
+        self, faces: Faces, gallery_situation: str | None, names: Sequence[str] | None = None
     ) -> Responses:
-        """One population's responses.
+        """One population's responses to faces, once they are `restored`.
 
         Parameters
         ----------
@@ -65,8 +84,6 @@ class Database:
             That of the gallery for which the faces are probes; None for gallery images.
         names : sequence of str, optional
             What to call the faces; by default, their numbers.
-        restore : bool
-            First undo the defects that the model has learnt; see `ModelPeople.restored`.
 
         Returns
         -------
@@ -76,7 +93,7 @@ class Database:
         values = np.empty((len(faces), len(nodes), self.size), np.float32)
         weights = np.empty(values.shape[:2])
         for situation, at in faces.by_situation().items():
-            jets = self.people.restored(faces.jets[at], situation) if restore else faces.jets[at]
+            jets = self.restored(faces[at]).jets
             values[at], weights[at] = self.neurons.respond(jets, situation, gallery_situation)
         names = tuple(map(str, range(len(faces))) if names is None else names)
         return Responses(values, weights, self.lam, nodes, names, faces.strengths)
@@ -95,11 +112,18 @@ def populations(database: Database, situations: np.ndarray) -> list[str]:
     return distinct[:1] if database.neurons.one_population else distinct
 
 
+def population_nodes(database: Database, gallery: Faces, situation: str) -> slice:
+    """Which of the responses' nodes feed a gallery's images in this situation."""
+    owners, count = populations(database, gallery.situations), len(database.people.nodes.names)
+    first = count * owners.index(situation) if len(owners) > 1 else 0
+    return slice(first, first + count)
+
+
 def probe_responses(
     database: Database, probes: Faces, situations: np.ndarray, names: Sequence[str] | None = None
 ) -> Responses:
     """Probes excite every population of a gallery whose images are in these situations."""
-    owners = populations(database, situations)
+    owners, probes = populations(database, situations), database.restored(probes)
     each = [database.respond(probes, owner, names) for owner in owners]
     if len(each) == 1:
         return each[0]

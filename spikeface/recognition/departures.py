@@ -6,7 +6,6 @@ every node; it is larger at some nodes than model people differ there; or so lit
 is left after restoring the jets that the restoration's own errors stand out.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,16 +49,21 @@ def described(
     database: Database, faces: Faces, gallery_situation: str | None, rough: bool = False
 ) -> tuple[Responses, Signs]:
     """The responses and signs of faces in one situation. ``rough`` ones need no folds fitted."""
-    situation = str(faces.situations[0])
-    features = database.people.restored(faces.jets, situation)
-    responses = database.respond(replace(faces, jets=features), gallery_situation, restore=False)
+    faces = database.restored(faces)
+    responses = database.respond(faces, gallery_situation)
+    return responses, signs(database, faces, responses.weights, rough)
+
+
+def signs(database: Database, faces: Faces, node_weights: np.ndarray, rough: bool = False) -> Signs:
+    """The signs alone, for faces whose responses have these weights."""
+    situation, features = str(faces.situations[0]), database.restored(faces).jets
     whitenings, (low, high) = (_rough_yardstick if rough else _yardstick)(database, situation)
     measures = [_measure(whitened, features) for whitened in whitenings]
     direction, energy = (np.mean(values, axis=0) for values in zip(*measures, strict=True))
     excess, deficit = (energy - high) / (energy + 1e-12), (low - energy) / (low + 1e-12)
     deficit *= database.people.restoration is not None
     sizes = np.sqrt(excess.clip(0)), np.sqrt(deficit.clip(0))
-    return responses, Signs(direction, *sizes, responses.weights.astype(np.float32))
+    return Signs(direction, *sizes, node_weights.astype(np.float32))
 
 
 @remembered

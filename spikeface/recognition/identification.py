@@ -15,7 +15,8 @@ from .calibration import adaptive_stopping, held_out, lif_spread
 from .database import Database, in_own_population, probe_responses
 from .decoders import DecoderLike, as_decisions, engine_class, for_gallery, is_made
 from .methods import Comparison, check_methods
-from .verification import UNJUDGED, Verifier, known
+from .strangers import known
+from .verification import UNJUDGED, Verifier
 
 if TYPE_CHECKING:
     from ..spiking import LIFCircuit, Recording
@@ -140,20 +141,21 @@ def lif_constants(database: Database, home: str, given: dict[str, Any]) -> dict[
     return constants
 
 
-def decide(gallery: "Gallery", probes: Faces, readout: Readout) -> tuple[Decisions, np.ndarray]:
+def decide(comparison: Comparison, readout: Readout) -> tuple[Decisions, np.ndarray]:
     """The decisions on some probes, and a mask of those that cannot be judged at ``far``."""
-    shape, database = (len(probes), len(gallery.subjects)), gallery.model.database
+    gallery, probes = comparison.gallery, comparison.probes
+    shape = len(probes), len(gallery.subjects)
     if readout.method != "thorpe":
-        result: Any = Comparison(gallery, probes).scores(readout.method)
+        result: Any = comparison.scores(readout.method)
     elif not readout.adaptive:
-        responses = probe_responses(database, probes, gallery.faces.situations)
+        graded = readout.decoder is not None or readout.circuit == "lif"
+        shown = comparison.responses if graded else comparison.ranks
         given = () if readout.spikes is None else (readout.spikes,)
-        result = _decoder(gallery, readout).run(responses, *given)
+        result = _decoder(gallery, readout).run(shown, *given)
     else:  # each situation has a rule of its own
         groups, results = probes.by_situation(), []
         for situation, at in groups.items():
-            responses = probe_responses(database, probes[at], gallery.faces.situations)
-            results.append(_decoder(gallery, readout, situation).run(responses))
+            results.append(_decoder(gallery, readout, situation).run(comparison.ranks.take(at)))
         order = np.argsort(np.concatenate(list(groups.values())))
         result = Decisions(*(part[order] for part in vars(Decisions.concatenate(results)).values()))
         result = replace(result, scores=result.scores[:, : shape[1]])
@@ -164,9 +166,10 @@ def decide(gallery: "Gallery", probes: Faces, readout: Readout) -> tuple[Decisio
 
 def answers(gallery: "Gallery", faces: list[Face], readout: Readout) -> Iterator[dict[str, Any]]:
     """The fields of each face's `Identification`."""
-    probes, subjects = Faces.of(faces), gallery.subjects
-    decisions, unjudged = decide(gallery, probes, readout)
-    are_known = _are_known(gallery, probes, decisions.winners)
+    comparison, subjects = Comparison(gallery, Faces.of(faces)), gallery.subjects
+    decisions, unjudged = decide(comparison, readout)
+    are_known = known(comparison, decisions.winners)
+    layers = [name for name in ("interneuron_spikes", "gallery_spikes") if name in vars(decisions)]
     for index, (face, scores) in enumerate(zip(faces, decisions.scores, strict=True)):
         if unjudged[index]:
             yield {"error": UNJUDGED.format(far=readout.far)}
@@ -174,9 +177,6 @@ def answers(gallery: "Gallery", faces: list[Face], readout: Readout) -> Iterator
         winner, order = decisions.winners[index], np.argsort(-scores, kind="stable")
         if winner != UNDECIDED:  # a lot may have passed over the highest membrane
             order = np.append(winner, order[order != winner])
-        layers = (
-            name for name in ("interneuron_spikes", "gallery_spikes") if name in vars(decisions)
-        )
         best = order[np.sort(np.unique(gallery.owners[order], return_index=True)[1])[: readout.top]]
         yield {
             "subject": None if winner == UNDECIDED else subjects[winner],
@@ -259,14 +259,6 @@ def _decoder(gallery: "Gallery", readout: Readout, situation: str | None = None)
             owners = np.append(owners, np.full(len(rivals), NOBODY))
     settings = {"tolerance": readout.tolerance, "stopping": stopping, "owners": owners}
     return engine_class(readout.engine)(enrolled, **settings)
-
-
-def _are_known(gallery: "Gallery", probes: Faces, winners: np.ndarray) -> np.ndarray:
-    """Whether each winner matches better than a stranger's would; never for the undecided."""
-    rows, answer = np.flatnonzero(winners != UNDECIDED), np.zeros(len(winners), bool)
-    images, names = gallery.faces[winners[rows]], [gallery.subjects[at] for at in winners[rows]]
-    answer[rows] = known(gallery.model.database, probes[rows], images, names, len(gallery.subjects))
-    return answer
 
 
 def _commonest(situations: np.ndarray) -> str:

@@ -13,7 +13,6 @@ from ..coding import (
     Population,
     Responses,
     activity,
-    as_code,
     pruned,
     rank_correlation,
     spearman,
@@ -42,15 +41,25 @@ class Comparison:
         return METHODS[method](self)
 
     @cached_property
+    def restored(self) -> Faces:
+        """The probes without the defects that the model has learnt."""
+        return self.gallery.model.database.restored(self.probes)
+
+    @cached_property
     def responses(self) -> Responses:
         """The probes' graded responses."""
         gallery = self.gallery
-        return probe_responses(gallery.model.database, self.probes, gallery.faces.situations)
+        return probe_responses(gallery.model.database, self.restored, gallery.faces.situations)
 
     @cached_property
+    def ranks(self) -> Population:
+        """The probes' whole rank lists."""
+        return Population.from_similarities(self.responses)
+
+    @property
     def lists(self) -> tuple[Code, Code]:
-        """The probes' and the gallery's whole rank lists."""
-        return as_code(self.responses), as_code(self.gallery.rank_lists)
+        """Those and the gallery's."""
+        return (self.ranks,), (self.gallery.rank_lists,)
 
     @cached_property
     def per_node(self) -> np.ndarray:

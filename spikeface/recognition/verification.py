@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..coding import ClosedForm, Population, Responses, activity, standardised
+from ..coding import ClosedForm, Responses, activity, standardised
 from ..errors import SpikefaceError
 from ..features import Faces
 from ..remembering import remembered
 from .calibration import exceeded_by, folds, held_out
 from .database import Database
 from .decoders import DecoderLike, as_decisions, for_gallery
-from .departures import described, twin_score
+from .departures import described, signs, twin_score
 
 UNJUDGED = (
     "cannot be judged at a false-accept rate of {far:g}: it and the enrolled image both differ "
@@ -90,6 +90,7 @@ class Verifier:
         if len(database.subjects) < 4:
             raise SpikefaceError("verification needs 4 model people, and the model has 3")
         scores, bars, shares, allowances = np.zeros((4, len(probes), len(images)))
+        probes = database.restored(probes)
         for home, columns in images.by_situation().items():
             seen = database.respond(probes, home)
             enrolled, enrolled_signs = described(database, images[columns], None)
@@ -98,14 +99,14 @@ class Verifier:
             own, others = np.hsplit(membranes, [len(columns)])
             for column, membrane in zip(columns, own.T, strict=True):
                 strangers = np.array(cohort.names) != subjects[column]
-                scores[:, column] = _deviates(membrane, others[:, strangers])
+                scores[:, column] = deviates(membrane, others[:, strangers])
             chance = activity(seen, cohort)
             for situation, rows in probes.by_situation().items():
-                pairs, (_, shown) = np.ix_(rows, columns), described(database, probes[rows], home)
+                pairs, shown = np.ix_(rows, columns), signs(database, probes[rows], seen.weights[rows])
                 shares[pairs] = shown.shared(enrolled_signs, settings)
                 hard = _is_hard(database, situation, home)
                 waived = settings.waived_share if hard else -settings.unseen_share
-                twin = _deviates(twin_score(database, situation, home), chance[rows])
+                twin = deviates(twin_score(database, situation, home), chance[rows])
                 allowances[pairs] = (shares[pairs] - waived).clip(0) * twin.clip(0)[:, None]
                 bars[pairs] = self.threshold(situation, home, tries)
         explained = (scores > bars) & (scores <= bars + allowances)
@@ -139,69 +140,6 @@ class Verifier:
         return exceeded_by(database, samples, self.far, tries)
 
 
-def known(
-    database: Database, probes: Faces, images: Faces, subjects: Sequence[str], gallery_size: int
-) -> np.ndarray:
-    """Tell whether each probe's match is better than a stranger's would be.
-
-    Unlike `Verifier` it fits nothing anew, so it is cheap enough for every identification.
-
-    Parameters
-    ----------
-    database : Database
-    probes : Faces
-    images : Faces
-        For each probe, the gallery image that won.
-    subjects : sequence of str
-        Whom those show.
-    gallery_size : int
-        The number of images from which each was chosen.
-
-    Returns
-    -------
-    bool array (probe,)
-        False too where the model people are too few to tell. See `Strangers` for the rule.
-    """
-    settings, answers = database.preset.strangers, np.zeros(len(probes), bool)
-    rate = settings.rate / max(gallery_size, settings.fewest_images)
-    granted = settings.unseen_share + settings.mean_face_share / len(database.subjects)
-    for home, matched in images.by_situation().items():
-        # Many probes share a winner, which is described once.
-        firsts: dict[bytes, int] = {}
-        same = [firsts.setdefault(images.jets[row].tobytes(), row) for row in matched]
-        distinct, columns = np.unique(same, return_inverse=True)
-        enrolled, theirs = described(database, images[distinct], None, rough=True)
-        names, cohort = _cohort(database, home)
-        rivals = Population.from_similarities(enrolled + cohort)
-        for situation, at in probes[matched].by_situation().items():
-            rows, own = matched[at], (np.arange(len(at)), columns[at])
-            seen, shown = described(database, probes[rows], home, rough=True)
-            scores, others = np.hsplit(activity(seen, rivals, dtype=np.float32), [len(distinct)])
-            strangers = names != np.array(subjects)[rows, None]
-            chance = np.ma.array(others, mask=~strangers)
-            shares = shown.shared(theirs, settings)[own] + granted
-            shares += settings.same_pose_share * max(
-                0, 1 - database.people.distance(situation, home)
-            )
-            allowance = shares * _deviates(twin_score(database, situation, home), chance)
-            bar = _student(rate, strangers.sum(axis=1) - 1) + (allowance - settings.waived).clip(0)
-            answers[rows] = _deviates(scores[own], chance) > bar
-    return answers
-
-
-@remembered
-def _cohort(database: Database, situation: str) -> tuple[np.ndarray, Responses]:
-    """Some model people's names, and their responses as gallery images."""
-    features = database.people.features[situation][: database.preset.strangers.cohort]
-    responses = database.respond(Faces(np.full(len(features), situation), features), None)
-    return np.array(database.subjects[: len(features)]), responses
-
-
-def _student(rate: float, freedom: np.ndarray) -> np.ndarray:
-    """About the value that Student's t exceeds at this rate; SciPy's takes long to import."""
-    return np.sqrt(freedom * np.expm1(NormalDist().inv_cdf(rate) ** 2 / (freedom - 0.5)))
-
-
 def _scores(decoder: DecoderLike, probes: Responses, gallery: Responses) -> np.ndarray:
     made = for_gallery(decoder, gallery)
     threshold = getattr(getattr(made, "neuron", None), "threshold", None)
@@ -213,10 +151,10 @@ def _scores(decoder: DecoderLike, probes: Responses, gallery: Responses) -> np.n
     return as_decisions(made.run(probes), (len(probes), len(gallery))).scores
 
 
-def _deviates(values: np.ndarray | float, others: np.ndarray) -> np.ndarray:
+def deviates(values: np.ndarray | float, others: np.ndarray, where: Any = True) -> np.ndarray:
     """Each value in standard deviations of its row of others; nothing stands out of a flat row."""
-    spread = others.std(axis=1)
-    return (values - others.mean(axis=1)) / np.where(spread > 0, spread, np.inf)
+    spread = others.std(axis=1, where=where)
+    return (values - others.mean(axis=1, where=where)) / np.where(spread > 0, spread, np.inf)
 
 
 def _impostors(scores: np.ndarray, person_folds: np.ndarray) -> np.ndarray:
@@ -235,7 +173,7 @@ def _is_hard(database: Database, situation: str, gallery_situation: str) -> bool
     """Whether some model people's own scores come near the impostors', as across poses."""
     scores = _held_out_scores(database, situation, gallery_situation)
     others = scores[~np.eye(len(scores), dtype=bool)].reshape(len(scores), -1)
-    clear = _deviates(scores.diagonal(), others) > database.preset.calibration.clear_score
+    clear = deviates(scores.diagonal(), others) > database.preset.calibration.clear_score
     return bool(clear.mean() < 0.95)
 
 

@@ -79,11 +79,10 @@ class ModelPeople:
         -------
         float32 array (image, node, component)
         """
-        features, present = features.astype(np.float32), self.nodes.present(situation)
-        if self.restoration:
-            mean = self.mean_faces[situation][present]
-            features[:, present] = self.restoration(features[:, present], mean)
-        return features
+        features = features.astype(np.float32)
+        if not self.restoration:
+            return features
+        return self.restoration(features, self.mean_faces[situation], self.nodes.present(situation))
 
     def estimate(self, faces: Sequence[Face]) -> Face:
         """Estimate an image's situation by equation 12 of the spike paper.

@@ -53,10 +53,11 @@ class Restoration(Stored):
         Restoration
         """
         departures = [jets - mean for jets, mean in zip(copies, means, strict=True)]
-        spectra = np.array([_spectrum(each, levels) for each in departures], float)
+        spectra = np.array([_spectrum(each.mean(axis=1), levels) for each in departures], float)
         scatter = (spectra - spectra.mean(axis=0)).reshape(-1, levels)
         covariance = scatter.T @ scatter / len(scatter) + ridge / 10 * np.eye(levels)
-        (clean, *degraded), context = np.hstack(departures), _with_ones(np.vstack(means))
+        (clean, *degraded), context = np.hstack(departures), np.vstack(means)
+        context = np.column_stack([context, np.ones(len(context), context.dtype)])
         maps = [np.eye(clean.shape[1] + context.shape[1], clean.shape[1])]
         for seen in degraded:
             inputs = np.hstack([seen, context], dtype=float)
@@ -64,23 +65,23 @@ class Restoration(Stored):
             maps.append(np.linalg.solve(products, inputs.T @ clean))
         return cls(np.array(maps, np.float32), spectra.mean(axis=0), np.linalg.inv(covariance))
 
-    def __call__(self, jets: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    def __call__(self, jets: np.ndarray, mean: np.ndarray, present: np.ndarray) -> np.ndarray:
         """Restore ``jets`` (image, node, component), each condition counting as it is likely."""
         departures, size = jets - mean, mean.shape[1]
-        misses = _spectrum(departures, len(self.precision))[:, None] - self.spectra
+        average = (present / present.sum()).astype(np.float32) @ departures
+        misses = _spectrum(average, len(self.precision))[:, None] - self.spectra
         distances = ((misses @ self.precision) * misses).sum(axis=2)
         likelihoods = np.exp((distances.min(axis=1, keepdims=True) - distances).clip(-60) / 2)
         shares = (likelihoods / likelihoods.sum(axis=1, keepdims=True)).astype(np.float32)
         maps = np.tensordot(shares, self.maps, 1)
-        return mean + departures @ maps[:, :size] + _with_ones(mean) @ maps[:, size:]
+        restored = departures @ maps[:, :size]
+        restored += np.column_stack([mean, present]) @ maps[:, size:]
+        return np.add(restored, mean, out=restored)
 
     def __repr__(self) -> str:
         return f"<Restoration of {len(self.maps)} conditions>"
 
 
 def _spectrum(departures: np.ndarray, levels: int) -> np.ndarray:
-    return departures.mean(axis=1).reshape(len(departures), levels, -1).mean(axis=2)
-
-
-def _with_ones(means: np.ndarray) -> np.ndarray:
-    return np.hstack([means, np.ones_like(means[:, :1])])
+    """Each level's part of some images' mean departures (image, component)."""
+    return departures.reshape(len(departures), levels, -1).mean(axis=2)

@@ -49,7 +49,9 @@ class Whitened:
 
     def departures(self, features: np.ndarray) -> np.ndarray:
         """Whiten features (image, node, component); nodes that are absent get zeros."""
-        return filtered(features - self.centre, self.whitening) * self.present[:, None]
+        departures = filtered(features - self.centre, self.whitening)
+        departures[:, ~self.present] = 0
+        return departures
 
     @cached_property
     def usual_energy(self) -> np.ndarray:

@@ -36,7 +36,7 @@ def phase_similarity(first, second, levels=(0, 1, 2, 3, 4)):
     """S_φ of each pair of jets, and the way from the first to where the image is as the second."""
     first, second = np.broadcast_arrays(normalised(first), normalised(second))
     members = Members.of(second[:, None], levels)
-    similarity, x, y = consult(abs(first), np.angle(first), *members, 0.05).T[:3]
+    similarity, x, y = consult(first * abs(first), *members, 0.05).T[:3]  # it takes the root
     return similarity, x + 1j * y
 
 

@@ -10,7 +10,7 @@ import spikeface
 from spikeface.datasets import View, render_head
 from spikeface.features import Faces
 from spikeface.recognition import builtin
-from spikeface.recognition.verification import Verifier, known
+from spikeface.recognition.verification import Verifier
 
 CHANGES = {
     "people": 12,
@@ -157,6 +157,4 @@ def test_on_london_it_names_people_at_45_degrees_and_turns_strangers_away(london
     impostors = [model.find(photo.path) for photo in dataset.select(strangers, turned).photos]
     claims = Verifier(model.database, 0.01).judge(Faces.of(impostors), gallery.faces, enrolled)
     assert np.mean(claims.scores > claims.thresholds) < 0.015
-    best = claims.scores.argmax(axis=1)
-    winners = gallery.faces[best], np.array(enrolled)[best]
-    assert known(model.database, Faces.of(impostors), *winners, len(enrolled)).mean() < 0.08
+    assert np.mean([r.known for r in gallery.identify(impostors, engine="closed-form")]) < 0.08

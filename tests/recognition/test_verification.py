@@ -8,7 +8,7 @@ from spikeface import Gallery, SpikefaceError, train
 from spikeface.datasets import read_image
 from spikeface.features import Faces
 from spikeface.recognition.methods import Comparison
-from spikeface.recognition.verification import known
+from spikeface.recognition.strangers import known
 from spikeface.stimuli import blur
 
 
@@ -107,19 +107,17 @@ def test_a_likeness_that_an_unlearnt_defect_explains_cannot_be_judged(model, hea
 
 def test_owners_are_known_and_strangers_are_not(model, gallery, heads):
     probes = Faces.of([model.find(p) for p in heads.select(gallery.people, ["yaw+45"]).photos])
-    scores, names = Comparison(gallery, probes).scores("thorpe"), np.array(gallery.subjects)
-    rivals = np.where(np.eye(12), -1, scores).argmax(axis=1)
-    assert known(model.database, gallery.faces, gallery.faces, names, 12).all()
+    turned, owners = Comparison(gallery, probes), np.arange(12)
+    rivals = np.where(np.eye(12), -1, turned.scores("thorpe")).argmax(axis=1)
+    assert known(Comparison(gallery, gallery.faces), owners).all()
     # With 12 model people to measure by, only a clear match across poses is beyond doubt.
-    assert known(model.database, probes, gallery.faces, names, 12).mean() > 0.3
-    assert not known(model.database, probes, gallery.faces[rivals], names[rivals], 11).any()
+    assert known(turned, owners).mean() > 0.3
+    assert not known(turned, rivals).any()
 
 
 def test_three_model_people_know_no_stranger(heads):
     model = train(heads.select(heads.subjects[:3]))
-    faces = Faces.of([model.find(p) for p in heads.select(heads.subjects[:9], ["yaw+00"]).photos])
-    others = np.roll(np.arange(9), 1)
-    assert not known(
-        model.database, faces, faces[others], np.array(heads.subjects)[others], 1
-    ).any()
-    assert known(model.database, faces[:0], faces[:0], [], 1).shape == (0,)
+    gallery = Gallery(model)
+    gallery.enroll(heads.select(heads.subjects[:9], ["yaw+00"]))
+    assert not known(Comparison(gallery, gallery.faces), np.roll(np.arange(9), 1)).any()
+    assert known(Comparison(gallery, gallery.faces[:0]), np.zeros(0, int)).shape == (0,)
