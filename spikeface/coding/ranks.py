@@ -37,15 +37,22 @@ def firing_order(similarities: ArrayLike) -> np.ndarray:
     [1, 0, 2]
     """
     values = np.asarray(similarities)
-    keys = -values.astype(np.result_type(values, np.float32), copy=False)
-    ascending = np.sort(keys)
-    if np.isnan(ascending[..., -1:]).any():
+    values = values.astype(np.result_type(values, np.float32), copy=False)
+    if np.isnan(values.max(initial=0)):
         raise SpikefaceError("similarities must not contain NaN; give a missing node weight 0")
-    # The stable sort is several times slower, so only lists with ties get it.
-    order = np.argsort(keys)
-    tied = (ascending[..., 1:] == ascending[..., :-1]).any(axis=-1)
-    order[tied] = np.argsort(keys[tied], kind="stable")
-    return order.astype(np.min_scalar_type(values.shape[-1]))
+    # Sorting numbers is far faster than sorting indices. So each value becomes a whole number that
+    # falls as it rises, with the neuron's index in its lower half.
+    with np.errstate(over="ignore"):
+        size, bits = values.shape[-1], np.subtract(0, values, dtype=np.float32).view(np.int32)
+    bits ^= bits >> 31 & 0x7FFFFFFF
+    keys = np.left_shift(bits, 32, dtype=np.int64)
+    keys |= np.arange(size)
+    keys.sort()
+    order = keys.astype(np.min_scalar_type(size))
+    if values.dtype != np.float32:  # rounding may have made ties
+        tied = (np.diff(keys >> 32) == 0).any(axis=-1)
+        order[tied] = np.argsort(-values[tied], kind="stable")
+    return order
 
 
 @dataclass(frozen=True, eq=False, repr=False)

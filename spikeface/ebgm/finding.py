@@ -14,10 +14,10 @@ from .gabor import Pyramid
 from .graph import STANDARD_RADIUS, Graph
 from .judging import glanced, judged, settled
 from .matching import fit
-from .scanning import Peak, Scanner
+from .scanning import Peak, Scan, Scanner
 from .settings import Search
 
-_LEAD = attrgetter("lead")
+_LEAD, _SCORE, _PRIORITY = map(attrgetter, ("lead", "score", "priority"))
 _Match = dict[int, Graph]
 """The situations' graphs at one place."""
 
@@ -139,7 +139,7 @@ def _best(match: _Match) -> Graph:
     return max(match.values(), key=_LEAD)
 
 
-def _scan(pyramid: Pyramid, bunches: Sequence[Bunch]) -> Iterator[list[Peak]]:
+def _scan(pyramid: Pyramid, bunches: Sequence[Bunch]) -> Iterator[Scan]:
     return _scanner(*bunches).scan(pyramid)
 
 
@@ -149,7 +149,7 @@ def _scanner(*bunches: Bunch) -> Scanner:
     return Scanner(np.array([bunch.template for bunch in bunches]), bunches[0].matching.scanning)
 
 
-def _clearest(pyramid: Pyramid, bunches: Sequence[Bunch], sizes: Iterator[list[Peak]]) -> _Match:
+def _clearest(pyramid: Pyramid, bunches: Sequence[Bunch], sizes: Iterator[Scan]) -> _Match:
     """The first sure face, or else the best of the places tried. Small sizes cost most, so wait."""
     search, promising = bunches[0].matching.search, bunches[0].matching.scanning.promising
     side = math.sqrt(math.prod(pyramid.shape)) / STANDARD_RADIUS
@@ -165,10 +165,9 @@ def _clearest(pyramid: Pyramid, bunches: Sequence[Bunch], sizes: Iterator[list[P
         if places > 1 and best is not before and search.near_miss < lead(best) <= 0:
             best = max(best, _retried(pyramid, bunches, _best(best)), key=lead)
 
-    for smaller in sizes:
+    for size, smaller in sizes:
         pool += smaller
-        pool.sort(key=lambda peak: -peak.score - search.size_bonus * math.log(abs(peak.frame)))
-        size = min(abs(peak.frame) for peak in smaller)
+        pool.sort(key=_PRIORITY, reverse=True)
         if size < search.costly_share * side:
             attempt(search.tries)
         elif pool[0].score > (search.striking if pool[0] in smaller else promising):
@@ -207,7 +206,7 @@ def _named(bunches: Mapping[str, Bunch], match: _Match) -> dict[str, Graph]:
 def _other_faces(
     pyramid: Pyramid,
     bunches: Sequence[Bunch],
-    sizes: Iterator[list[Peak]],
+    sizes: Iterator[Scan],
     known: Graph,
     least: float,
     tries: int = 0,
@@ -223,11 +222,14 @@ def _other_faces(
         return abs(centre - graph.centre) > search.apart * radii
 
     pool: list[Peak] = []
-    for smaller in sizes:
-        pool += [peak for peak in smaller if apart(known, peak.frame, peak.origin)]
-        if min(abs(peak.frame) for peak in smaller) < search.size_reach * least:
+    for size, smaller in sizes:
+        pool += smaller
+        if size < search.size_reach * least:
             break
-    pool.sort(key=lambda peak: -peak.score)
+    if not (tries or any(apart(known, p.frame, p.origin) for p in pool if p.score > promising)):
+        return
+    pool = [peak for peak in pool if apart(known, peak.frame, peak.origin)]
+    pool.sort(key=_SCORE, reverse=True)
     faces = [known]
     while pool and (pool[0].score > promising or tries > 0):
         tries -= pool[0].score <= promising

@@ -7,7 +7,8 @@ serves every situation and size.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -31,12 +32,14 @@ from .lanes import (
 SIGMA = 2 * math.pi
 ORIENTATIONS = 8
 LEVELS = (0, 1, 2, 3, 4)
-_REACH = 3.0  # of a kernel, in standard deviations of its envelope
+SEARCH_REACH = 2.5  # s.d. of the envelope; finding a face forgives kernels that are cut this short
 _HIGHEST_WAVENUMBER = 0.62 * math.pi  # that an octave holds without noticeable aliasing
 _DIRECTIONS = np.exp(1j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS)
 # As lanes, of which each orientation has two: for a cosine wave, and for a sine wave.
 _COSINES, _SINES = np.array([_DIRECTIONS.real, _DIRECTIONS.imag], np.float32).repeat(2, axis=1)
 _QUARTER_TURNS = np.tile(np.array([0, np.pi / 2], np.float32), ORIENTATIONS)
+_BAND = 2**17  # pixels
+_as_floats = partial(np.ascontiguousarray, dtype=np.float32)
 _Sums = tuple[np.ndarray, ...]  # lanes for each orientation; as a tuple, they stay in registers
 
 
@@ -68,6 +71,8 @@ class Pyramid:
     ----------
     image : array_like shaped (row, column)
         Grey values in any unit.
+    tone : function, optional
+        Turns rows of the image into the float32 values that count, pixel by pixel.
 
     Attributes
     ----------
@@ -75,10 +80,11 @@ class Pyramid:
         The image's height and width in pixels.
     """
 
-    def __init__(self, image: ArrayLike) -> None:
-        self._octaves: dict[int, np.ndarray] = {0: np.ascontiguousarray(image, np.float32)}
+    def __init__(self, image: ArrayLike, tone: Callable[..., np.ndarray] = _as_floats) -> None:
+        self._image, self._tone = np.asarray(image), tone
+        self._octaves: dict[int, np.ndarray] = {}
         self._widened: dict[int, np.ndarray] = {}
-        self.shape = self._octaves[0].shape
+        self.shape = self._image.shape
 
     def __repr__(self) -> str:
         return f"<Pyramid of {self.shape[1]} × {self.shape[0]} pixels>"
@@ -95,10 +101,17 @@ class Pyramid:
         -------
         float32 ndarray shaped (row, column)
         """
-        if index not in self._octaves:
-            resize, source = (cv2.pyrDown, index - 1) if index > 0 else (cv2.pyrUp, index + 1)
-            self._octaves[index] = resize(self.octave(source))
-        return self._octaves[index]
+        if index in self._octaves:
+            return self._octaves[index]
+        if index == 0:
+            image = self._tone(self._image)
+        elif index == 1 and self._image.size > _BAND:
+            image = np.concatenate(list(self._halved_bands()))
+        elif index > 0:
+            image = cv2.pyrDown(self.octave(index - 1))
+        else:
+            image = cv2.pyrUp(self.octave(index + 1))
+        return self._octaves.setdefault(index, image)
 
     def jets(
         self,
@@ -107,6 +120,7 @@ class Pyramid:
         levels: Sequence[float] = LEVELS,
         sigma: float = SIGMA,
         narrowing: float = 1.0,
+        reach: float = 3.0,
     ) -> np.ndarray:
         """Compute the Gabor responses at some points.
 
@@ -124,6 +138,8 @@ class Pyramid:
             The envelope's s.d. in radians of the wave. By default the published 2π.
         narrowing : float, optional
             That s.d. is multiplied by this, to the power of the level.
+        reach : float, optional
+            The kernels are cut off after so many s.d.
 
         Returns
         -------
@@ -139,22 +155,39 @@ class Pyramid:
         """
         points = np.ascontiguousarray(points, np.complex128)
         parts = np.empty((len(points), len(levels), 2 * ORIENTATIONS), np.float32)
-        turned = complex(frame).conjugate()
-        for slot, level in enumerate(levels):
-            wave = wavenumber(level) / turned
-            octave = math.floor(math.log2(_HIGHEST_WAVENUMBER / abs(wave)))
-            width = float(sigma * narrowing**level)
-            _respond(self._wide(octave), octave, points, wave, width, parts, slot)
+        turned, wide = complex(frame).conjugate(), self._widened
+        for slot, k, width, standard_octave in _kernels(tuple(levels), sigma, narrowing):
+            octave = math.floor(standard_octave + math.log2(abs(turned)))
+            image = wide[octave] if octave in wide else self._widen(octave)
+            _respond(image, octave, points, k / turned, width, float(reach), parts, slot)
         return parts.view(np.complex64)
 
-    def _wide(self, index: int) -> np.ndarray:
+    def _halved_bands(self) -> Iterator[np.ndarray]:
+        """The first halving in parts that fit a cache. A large face never needs the full size."""
+        rows = 2 * max(8, _BAND // self.shape[1] // 2)
+        for top in range(0, self.shape[0], rows):
+            above = min(top, 2)  # the rows that the blur reaches
+            band = cv2.pyrDown(self._tone(self._image[top - above : top + rows + 1]))
+            yield band[above // 2 :][: rows // 2]
+
+    def _widen(self, index: int) -> np.ndarray:
         """An octave whose rows continue for one set of lanes on either side."""
-        if index not in self._widened:
-            image = self.octave(index)
-            self._widened[index] = cv2.copyMakeBorder(
-                image, 0, 0, LANES, LANES, cv2.BORDER_REPLICATE
-            )
-        return self._widened[index]
+        image = cv2.copyMakeBorder(self.octave(index), 0, 0, LANES, LANES, cv2.BORDER_REPLICATE)
+        return self._widened.setdefault(index, image)
+
+
+@lru_cache
+def _kernels(levels: tuple[float, ...], sigma: float, narrowing: float) -> list[tuple]:
+    """Each level's number, wavenumber and s.d., and the last octave that holds it at size 1."""
+    return [
+        (
+            slot,
+            k := wavenumber(level),
+            float(sigma * narrowing**level),
+            math.log2(_HIGHEST_WAVENUMBER / k),
+        )
+        for slot, level in enumerate(levels)
+    ]
 
 
 @kernel
@@ -164,6 +197,7 @@ def _respond(
     points: np.ndarray,
     wave: complex,
     sigma: float,
+    reach: float,
     parts: np.ndarray,
     slot: int,
 ) -> None:
@@ -175,7 +209,7 @@ def _respond(
     """
     zoom = math.ldexp(1.0, octave)
     spread = sigma / abs(wave * zoom)
-    half = 2 * max(1, round(_REACH * spread / 2))
+    half = max(3, round(reach * spread))
     sets, steepness = -(-2 * half // LANES), -0.5 / (spread * spread)
     down, across = np.empty((half, LANES), np.float32), np.empty((sets, LANES**2), np.float32)
     kx, ky = _carriers(wave * zoom, octave, spread, down, across)

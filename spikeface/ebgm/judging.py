@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..stored import Stored
-from .gabor import ORIENTATIONS, Pyramid
+from .gabor import ORIENTATIONS, SEARCH_REACH, Pyramid
 from .graph import STANDARD_RADIUS, Graph, blended, hull_depth, spline, square
 from .lanes import kernel
 from .matching import fit
@@ -132,7 +132,7 @@ def _mistakes(
     portraits = faces[: math.ceil(effort * judging.portraits)]
     inverted = ((Pyramid(pyramid.octave(0)[::-1]), None) for pyramid, _ in portraits)
     for pyramid, face in chain(pictures, portraits, inverted):
-        peaks = chain.from_iterable(scanner.scan(pyramid))
+        peaks = (peak for scan in scanner.scan(pyramid) for peak in scan.peaks)
         for peak in sorted(peaks, key=lambda peak: -peak.score)[: judging.places]:
             start = bunch.placed(peak.frame, peak.origin)
             graph = fit(pyramid, bunch, start, matching.fitting.coarse_rounds)
@@ -142,7 +142,9 @@ def _mistakes(
 
 def _features(pyramid: Pyramid, graph: Graph, blend: np.ndarray, judging: Judging) -> np.ndarray:
     """The real parts, imaginary parts and magnitudes of square-rooted jets, in one vector."""
-    jets = pyramid.jets(blended(blend, graph.points), graph.frame, judging.levels, judging.sigma)
+    jets = pyramid.jets(
+        blended(blend, graph.points), graph.frame, judging.levels, judging.sigma, reach=SEARCH_REACH
+    )
     return _scaled(jets, float(judging.contrast_floor), float(judging.magnitude_weight))
 
 

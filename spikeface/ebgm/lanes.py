@@ -164,7 +164,9 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     pairs = zip(values[1:], kinds[1:], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in pairs]
     first = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
-    return builder.bitcast(first, ir.VectorType(context.get_data_type(kinds[0].dtype), LANES).as_pointer())
+    return builder.bitcast(
+        first, ir.VectorType(context.get_data_type(kinds[0].dtype), LANES).as_pointer()
+    )
 
 
 def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .gabor import ORIENTATIONS, Pyramid
+from .gabor import ORIENTATIONS, SEARCH_REACH, Pyramid
 from .graph import STANDARD_RADIUS, Graph, hull_depth, square
 from .lanes import LANES, kernel
 from .settings import Scanning
@@ -25,12 +25,23 @@ Placed = tuple[Pyramid, Graph]
 
 
 class Peak(NamedTuple):
-    """A place and size at which a situation's average graph resembles the image."""
+    """A place and size at which a situation's average graph resembles the image.
+
+    Its ``priority`` is its ``score`` with the `Scanning.size_bonus`.
+    """
 
     score: float
+    priority: float
     situation: int
     frame: complex
     origin: complex
+
+
+class Scan(NamedTuple):
+    """The peaks at one size. The variants reach down to ``least_size``."""
+
+    least_size: float
+    peaks: list[Peak]
 
 
 def average_graph(faces: Sequence[Placed], shape: np.ndarray, scanning: Scanning) -> np.ndarray:
@@ -66,49 +77,44 @@ class Scanner:
     """
 
     def __init__(self, templates: np.ndarray, scanning: Scanning) -> None:
-        self._scanning, self._variants = scanning, _variants(scanning).tolist()
+        self._scanning, frames = scanning, _variants(scanning)
         # Templates of like roll score well at the same cells, so they share a group of lanes.
+        # The upright ones come first.
         situations, variants = np.indices(templates.shape[:2]).reshape(2, -1)
-        rolls = np.angle(self._variants).round(6)[variants]
+        rolls = np.angle(frames).round(6)[variants]
         order = np.lexsort((rolls, abs(rolls)))
-        self._situations, self._variant_numbers = situations[order], variants[order]
-        weights = templates[self._situations, self._variant_numbers]
+        self._situations, self._frames = situations[order], frames[variants[order]]
+        weights = templates[situations[order], variants[order]]
         self._stencils = Stencils.of(weights)
         self._sketch = Sketch.of(weights) if len(weights) > LANES else None
 
-    def scan(self, pyramid: Pyramid) -> Iterator[list[Peak]]:
-        """Yield the peaks of one size after another, largest first; of each, the best first."""
+    def scan(self, pyramid: Pyramid) -> Iterator[Scan]:
+        """Scan one size after another, the largest first."""
         scanning, (height, width) = self._scanning, pyramid.shape
         largest = min(height, width) / (scanning.narrowest_image * STANDARD_RADIUS)
         smallest = scanning.smallest_share * math.sqrt(height * width) / STANDARD_RADIUS
-        half_octaves = round(2 * math.log2(largest))
+        half_octaves, least = round(2 * math.log2(largest)), 2 ** min(scanning.sizes)
+        rules = (
+            scanning.peak_width // 2,
+            scanning.peaks,
+            float(scanning.promising),
+            float(scanning.size_bonus),
+        )
         while (frame := 2 ** (half_octaves / 2)) >= max(smallest, scanning.smallest_size):
             half_octaves -= 1
             lattice = _lattice(height, width, scanning.cell * frame)
             magnitudes = _magnitudes(pyramid, lattice, frame, scanning, scanning.half_width)
             places = self._worth_scoring(magnitudes, lattice.size)
-            yield self._peaks(self._stencils.slid(magnitudes, places), places, lattice, frame)
+            scores = self._stencils.slid(magnitudes, places)
+            peaks = _peaks(scores, places, self._situations, frame * self._frames, lattice, *rules)
+            yield Scan(least * frame, list(map(Peak._make, peaks)))
 
     def _worth_scoring(self, magnitudes: np.ndarray, cells: int) -> np.ndarray:
         scanning, groups = self._scanning, len(self._stencils.weights)
-        number = math.ceil(scanning.scored * cells**scanning.scored_exponent * groups**GROUP_POWER[0])
+        number = math.ceil(scanning.scored * groups * (cells / groups) ** scanning.scored_exponent)
         if self._sketch and number < groups * cells:
-            return self._sketch.best_places(magnitudes, number)
+            return self._sketch.best_places(magnitudes, number, scanning.upright_favour)
         return np.arange(groups * cells)
-
-    def _peaks(
-        self, scores: np.ndarray, places: np.ndarray, lattice: np.ndarray, frame: float
-    ) -> list[Peak]:
-        scanning, templates = self._scanning, (self._situations, self._variant_numbers)
-        limits = scanning.peak_width // 2, scanning.peaks, float(scanning.promising)
-        maxima = _highest_maxima(scores, places, *templates, *lattice.shape, *limits)
-        return [
-            Peak(score, situation, frame * self._variants[variant], lattice.item(cell))
-            for score, situation, variant, cell in sorted(maxima, reverse=True)
-        ]
-
-
-GROUP_POWER=[0.4]
 
 
 @lru_cache(maxsize=32)
@@ -128,10 +134,19 @@ def _magnitudes(
     pyramid: Pyramid, lattice: np.ndarray, frame: complex, scanning: Scanning, margin: int = 0
 ) -> np.ndarray:
     """Magnitudes relative to the contrast nearby: (row, column, orientation), in a zero margin."""
-    jets = pyramid.jets(lattice.ravel(), frame, (scanning.level,), scanning.sigma)
+    jets = pyramid.jets(
+        lattice.ravel(), frame, (scanning.level,), scanning.sigma, reach=SEARCH_REACH
+    )
     magnitudes = abs(jets).reshape(*lattice.shape, ORIENTATIONS)
-    energy = cv2.GaussianBlur(_mean_squares(magnitudes), (0, 0), scanning.contrast_reach)
+    down, across = (_blurring(cells, scanning.contrast_reach) for cells in lattice.shape)
+    energy = down.dot(_mean_squares(magnitudes)).dot(across.T)
     return _relative(magnitudes, energy, float(scanning.contrast_floor), margin)
+
+
+@lru_cache(maxsize=64)
+def _blurring(cells: int, reach: float) -> np.ndarray:
+    """A Gaussian blur as a matrix, which is much the faster on so few cells."""
+    return cv2.GaussianBlur(np.eye(cells, dtype=np.float32), (1, 0), 0, sigmaY=reach)
 
 
 def _lattices(
@@ -184,21 +199,22 @@ def _relative(magnitudes: np.ndarray, energy: np.ndarray, floor: float, margin: 
 
 
 @kernel
-def _highest_maxima(
+def _peaks(
     scores: np.ndarray,
     places: np.ndarray,
     situations: np.ndarray,
-    variants: np.ndarray,
-    rows: int,
-    columns: int,
+    frames: np.ndarray,
+    lattice: np.ndarray,
     reach: int,
     most: int,
     promising: float,
-) -> list[tuple[float, int, int, int]]:
+    size_bonus: float,
+) -> list[tuple[float, float, int, complex, complex]]:
     """Each situation's highest local maxima, and all that are promising, as in a crowd.
 
-    Each is (score, situation, variant, cell), and no cell within ``reach`` beats it.
+    Each has the fields of a `Peak`, and no cell within ``reach`` beats it.
     """
+    rows, columns = lattice.shape
     # Few cells are scored, so each has a slot for its best variants; slot 0 is all the others'.
     slots, used = np.zeros((rows + 2 * reach, columns + 2 * reach), np.int32), 1
     cells, count = np.empty(len(places) + 1, np.int64), situations.max() + 1
@@ -211,7 +227,7 @@ def _highest_maxima(
             slots[at], cells[used], used = used, cell, used + 1
         for template in range(group * LANES, min((group + 1) * LANES, len(situations))):
             own, score = (slots[at], situations[template]), scores[index, template % LANES]
-            chosen[own] = variants[template] if score > best[own] else chosen[own]
+            chosen[own] = template if score > best[own] else chosen[own]
             best[own] = max(best[own], score)
 
     beaten = np.zeros(best.shape, np.bool_)
@@ -220,7 +236,9 @@ def _highest_maxima(
         for row in range(top, top + 2 * reach + 1):
             for column in range(left, left + 2 * reach + 1):
                 for situation in range(count if slots[row, column] else 0):
-                    beaten[slot, situation] |= best[slots[row, column], situation] > best[slot, situation]
+                    beaten[slot, situation] |= (
+                        best[slots[row, column], situation] > best[slot, situation]
+                    )
 
     maxima = []
     for situation in range(count):
@@ -232,5 +250,7 @@ def _highest_maxima(
             score, beaten[highest, situation] = best[highest, situation], True
             if not highest or (rank >= most and score <= promising):
                 break
-            maxima.append((score, situation, chosen[highest, situation], cells[highest]))
+            frame, origin = frames[chosen[highest, situation]], lattice.flat[cells[highest]]
+            priority = score + size_bonus * math.log(abs(frame))
+            maxima.append((score, priority, situation, frame, origin))
     return maxima

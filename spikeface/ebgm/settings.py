@@ -49,14 +49,18 @@ class Scanning(Stored):
     clutter_zooms : tuple of float
         The scales at which those surroundings are sampled.
     scored, scored_exponent : float
-        The cells that are best by the sketch are then scored in full. Their number is ``scored``
-        times that of all cells to this power.
+        The templates are first slid as a rough sketch, in groups of like roll. Where a group does
+        best it is scored in full: on average at ``scored × (cells / groups)**exponent`` cells.
+    upright_favour : float
+        What upright templates gain in that choice, since the sketch misjudges a covered face.
     peak_width : int
         A peak is the best score in a square of this many cells a side.
     peaks : int
         Peaks kept for each situation and size, besides any further promising ones.
     promising : float
         A scan score that few clear faces miss and little else reaches, in s.d. of clutter.
+    size_bonus : float
+        What a peak gains in the queue for each factor e of its size, since small ones abound.
     """
 
     level: int = 3
@@ -76,9 +80,11 @@ class Scanning(Stored):
     clutter_zooms: tuple[float, ...] = (0.4, 0.7, 1.0)
     scored: float = 0.7
     scored_exponent: float = 0.7
+    upright_favour: float = 2.0
     peak_width: int = 5
     peaks: int = 3
     promising: float = 7.5
+    size_bonus: float = 1.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,8 +95,6 @@ class Search(Stored):
     ----------
     striking : float
         A scan score that is fitted at once. A promising one waits for the next smaller size.
-    size_bonus : float
-        What a peak gains in the queue for each factor e of its size, since small ones abound.
     costly_share : float
         Sizes whose radius is below this share of the image's mean side are slow to scan.
     tries : int
@@ -154,9 +158,8 @@ class Search(Stored):
     """
 
     striking: float = 9.0
-    size_bonus: float = 0.5
     costly_share: float = 0.12
-    tries: int = 8
+    tries: int = 5
     last_tries: int = 8
     first_situations: int = 2
     hopeless: float = -4.0
@@ -207,7 +210,7 @@ class Fitting(Stored):
     """
 
     coarse_rounds: Rounds = ((4, 5, 6), (3, 4, 5), (2, 3, 4))
-    fine_rounds: Rounds = ((0, 1, 2, 3, 4), (0, 1, 2, 3, 4))
+    fine_rounds: Rounds = ((0, 1, 2, 3, 4),)
     vote_width: float = 0.05
     pull: float = 4.0
     pull_exponent: float = 3

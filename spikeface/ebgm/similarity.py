@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gabor import ORIENTATIONS, Pyramid, wave_vectors
+from .gabor import ORIENTATIONS, SEARCH_REACH, Pyramid, wave_vectors
 from .lanes import (
     LANES,
     cosine,
@@ -40,7 +40,7 @@ def matching_jets(
     pyramid: Pyramid, points: np.ndarray, frame: complex, levels: Sequence[int]
 ) -> np.ndarray:
     """Jets as a bunch holds them: of length 1, and square-rooted so that no one edge decides."""
-    jets = pyramid.jets(points, frame, levels)
+    jets = pyramid.jets(points, frame, levels, reach=SEARCH_REACH)
     return normalised(jets / np.sqrt(abs(jets) + np.float32(1e-12)))
 
 
@@ -182,4 +182,6 @@ def _compared(
     at = np.uint64(((node + 1) * polar.shape[2] - 1 - level) * ORIENTATIONS + turn)
     magnitudes = load(polar, node, group, level, 2 * turn * LANES)
     phases = load(polar, node, group, level, (2 * turn + 1) * LANES)
-    return magnitudes * (1 / _FULL_SCALE) * lengths[at], phases * (math.pi / _FULL_SCALE) - angles[at]
+    return magnitudes * (1 / _FULL_SCALE) * lengths[at], phases * (math.pi / _FULL_SCALE) - angles[
+        at
+    ]

@@ -66,14 +66,22 @@ class Sketch(NamedTuple):
             in_lanes(mixtures),
         )
 
-    def best_places(self, lattice: np.ndarray, number: int) -> np.ndarray:
-        """So many places, for `Stencils.slid`, at which some stencil's sum is highest."""
-        rows, columns = len(lattice), lattice.shape[1] - self.strips.width + 1
-        strips = self.strips.slid(lattice, np.arange(rows * columns))
-        cells = np.arange((rows - self.patterns.height + 1) * columns)
-        patterns = self.patterns.slid(strips.reshape(rows, columns, LANES), cells)
-        sums = _highest_mixtures(patterns, self.mixtures)
-        return np.flatnonzero(sums >= np.partition(sums, -number)[-number])[:number]
+    def best_places(self, lattice: np.ndarray, number: int, favour: float) -> np.ndarray:
+        """So many places, for `Stencils.slid`, at which some stencil's sum is highest.
+
+        The ``lattice`` must have a margin of zeros that is half a stencil wide. The first group's
+        sums count for ``favour`` more.
+        """
+        margin = self.patterns.height // 2
+        rows, columns = len(lattice) - 2 * margin, lattice.shape[1] - self.strips.width + 1
+        cells, inside = np.arange(rows * columns), slice(margin, margin + rows)
+        strips = np.zeros((len(lattice), columns, LANES), np.float32)
+        strips[inside] = self.strips.slid(lattice[inside], cells).reshape(rows, columns, LANES)
+        sums = _highest_mixtures(self.patterns.slid(strips, cells), self.mixtures)
+        sums[: len(cells)] += favour
+        least = sums.copy()
+        least.partition(-number)
+        return (sums >= least[-number]).nonzero()[0][:number]
 
 
 def _principal(rows: np.ndarray) -> np.ndarray:

@@ -19,11 +19,12 @@ _MATCHING = Matching(
         rolls=(-13.0, 0.0, 13.0),
         smallest_size=0.35,
         promising=0.4,
+        size_bonus=0,
+        upright_favour=0,
     ),
     # Every situation is fitted once at each place, from its own peak.
     search=Search(
         striking=0.62,
-        size_bonus=0,
         past=0,
         far_past=0,
         tries=4,

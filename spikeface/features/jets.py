@@ -1,6 +1,7 @@
 """Gabor magnitudes as the features that recognition compares."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -51,14 +52,10 @@ class Jets(Stored):
         """Read any kind of image, ready for matching and for `at`."""
         grey = read_grey(image)
         if not self.logarithm:
-            return Pyramid(as_floats(grey))
-        # An 8-bit image has few values, whose logarithms are taken once and looked up.
-        is_8_bit = grey.dtype == np.uint8
-        mean = float(np.float16(cv2.mean(grey)[0] / (255 if is_8_bit else 1)))  # alike for both
-        values = as_floats(np.arange(256, dtype=np.uint8)) if is_8_bit else grey
-        values += np.float32(self.black * mean + 1e-9)
-        np.log(values, out=values)
-        return Pyramid(cv2.LUT(grey, values) if is_8_bit else values)
+            return Pyramid(grey, as_floats)
+        white = 255 if grey.dtype == np.uint8 else 1
+        mean = float(np.float16(cv2.mean(grey)[0] / white))  # rounded, so that both types agree
+        return Pyramid(grey, partial(_logarithm, 1 / white, self.black * mean + 1e-9))
 
     def at(self, pyramid: Pyramid, points: np.ndarray, frame: complex) -> tuple[np.ndarray, ...]:
         """Take jets at points of an image.
@@ -92,3 +89,8 @@ class Jets(Stored):
         """Each component's mirror image: the same level, and the reversed orientation."""
         levels, turns = np.divmod(np.arange(len(self.levels) * ORIENTATIONS), ORIENTATIONS)
         return levels * ORIENTATIONS + -turns % ORIENTATIONS
+
+
+def _logarithm(scale: float, offset: float, grey: np.ndarray) -> np.ndarray:
+    values = cv2.addWeighted(grey, scale, grey, 0, offset, dtype=cv2.CV_32F)
+    return cv2.log(values, values)

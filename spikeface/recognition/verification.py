@@ -102,7 +102,10 @@ class Verifier:
                 scores[:, column] = deviates(membrane, others[:, strangers])
             chance = activity(seen, cohort)
             for situation, rows in probes.by_situation().items():
-                pairs, shown = np.ix_(rows, columns), signs(database, probes[rows], seen.weights[rows])
+                pairs, shown = (
+                    np.ix_(rows, columns),
+                    signs(database, probes[rows], seen.weights[rows]),
+                )
                 shares[pairs] = shown.shared(enrolled_signs, settings)
                 hard = _is_hard(database, situation, home)
                 waived = settings.waived_share if hard else -settings.unseen_share

@@ -98,9 +98,11 @@ class ModelPeople:
             The one with the highest mean ``S_a`` to its situation's model people. With
             ``blending``, its departure from the mean face is averaged with those of close rivals.
         """
+        if len(faces) == 1:
+            return faces[0]
         fits = np.array([np.vdot(self._typical[face.situation], face.jets) for face in faces])
         best = faces[int(fits.argmax())]
-        if not self.blending or len(faces) == 1:
+        if not self.blending:
             return best
         means, present = self.mean_faces, self.nodes.present
         shares = np.array([present(face.situation) for face in faces], np.float32)
