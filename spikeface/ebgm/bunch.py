@@ -10,10 +10,10 @@ import numpy as np
 
 from ..datasets import Landmarks
 from ..stored import Stored
+from .averaging import average_graph
 from .gabor import Pyramid
 from .graph import STANDARD_RADIUS, Graph, LabelledFace, aligner, as_points, standardised
 from .judging import Judge, trained_judge
-from .scanning import average_graph
 from .settings import Matching
 from .similarity import Members, matching_jets
 from .varying import varied
@@ -94,12 +94,12 @@ class Bunch(Stored):
 
     def with_members(self, faces: Sequence[LabelledFace]) -> "Bunch":
         """A copy with the jets and example graphs of these faces, given as for `from_faces`."""
-        examples, jets, levels = [], [], self.matching.fitting.levels
+        examples, jets, fitting = [], [], self.matching.fitting
         for pyramid, landmarks in faces[: self.matching.most_members]:
             points = as_points(landmarks, self.nodes)
             example, frame, _ = standardised(points, self.shape)
             examples.append(example)
-            jets.append(matching_jets(pyramid, np.nan_to_num(points), frame, levels))
+            jets.append(matching_jets(pyramid, np.nan_to_num(points), frame, fitting))
         hidden = np.isnan(examples)
         # Where a face lacks a node, another face's jet takes its place.
         donors = np.where(hidden, hidden.argmin(0), np.arange(len(jets))[:, None])

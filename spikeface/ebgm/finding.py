@@ -14,7 +14,8 @@ from .gabor import Pyramid
 from .graph import STANDARD_RADIUS, Graph
 from .judging import glanced, judged, settled
 from .matching import fit
-from .scanning import Peak, Scan, Scanner
+from .peaks import Peak
+from .scanning import Scan, Scanner
 from .settings import Search
 
 _LEAD, _SCORE, _PRIORITY = map(attrgetter, ("lead", "score", "priority"))

@@ -32,7 +32,6 @@ from .lanes import (
 SIGMA = 2 * math.pi
 ORIENTATIONS = 8
 LEVELS = (0, 1, 2, 3, 4)
-SEARCH_REACH = 2.5  # s.d. of the envelope; finding a face forgives kernels that are cut this short
 _HIGHEST_WAVENUMBER = 0.62 * math.pi  # that an octave holds without noticeable aliasing
 _DIRECTIONS = np.exp(1j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS)
 # As lanes, of which each orientation has two: for a cosine wave, and for a sine wave.
@@ -209,7 +208,7 @@ def _respond(
     """
     zoom = math.ldexp(1.0, octave)
     spread = sigma / abs(wave * zoom)
-    half = max(3, round(reach * spread))
+    half = 2 * max(2, round(reach * spread / 2))
     sets, steepness = -(-2 * half // LANES), -0.5 / (spread * spread)
     down, across = np.empty((half, LANES), np.float32), np.empty((sets, LANES**2), np.float32)
     kx, ky = _carriers(wave * zoom, octave, spread, down, across)

@@ -107,7 +107,7 @@ def _feed_gas(
         if graph.lead > lead and consistency(pyramid, bunch, graph) >= consistent:
             # The labelled jets place the nodes, or errors would build on errors.
             graph = fit(pyramid, replace(bunch, jets=labelled_jets), graph, fitting.fine_rounds)
-            gas.feed(matching_jets(pyramid, graph.points, graph.frame, fitting.levels))
+            gas.feed(matching_jets(pyramid, graph.points, graph.frame, fitting))
             bunch = replace(bunch, jets=np.hstack([labelled_jets, gas.units]))
             accepted.append((read, graph))
             del waiting[read]
@@ -116,7 +116,7 @@ def _feed_gas(
 
 def consistency(pyramid: Pyramid, bunch: Bunch, graph: Graph) -> float:
     """The share of the bunch's nodes that resemble the landmark they sit on more than any other."""
-    jets = matching_jets(pyramid, graph.points, graph.frame, bunch.matching.fitting.levels)
+    jets = matching_jets(pyramid, graph.points, graph.frame, bunch.matching.fitting)
     members = bunch.jets.reshape(*bunch.jets.shape[:2], -1)
     similarity = (members @ jets.reshape(len(jets), -1).conj().T).real.max(1)
     return float(np.mean(similarity.argmax(1) == np.arange(len(jets))))
@@ -126,7 +126,6 @@ def _match(pyramid: Pyramid, bunch: Bunch, known: Graph | None) -> Graph:
     """Refine an earlier match if it was on a face, and otherwise search again."""
     if known is not None and known.lead > bunch.matching.growing.settled:
         return fit(pyramid, bunch, known)
-    nowhere = replace(
-        bunch.placed(1, 0), score=-1.0, lead=-np.inf
-    )  # an image can be too small to search
+    # An image can be too small to search.
+    nowhere = replace(bunch.placed(1, 0), score=-1.0, lead=-np.inf)
     return best_match(pyramid, {"": bunch}).get("", nowhere)

@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..stored import Stored
-from .gabor import ORIENTATIONS, SEARCH_REACH, Pyramid
+from .averaging import Placed
+from .gabor import ORIENTATIONS, Pyramid
 from .graph import STANDARD_RADIUS, Graph, blended, hull_depth, spline, square
 from .lanes import kernel
 from .matching import fit
-from .scanning import Placed, Scanner
+from .scanning import Scanner
 from .settings import Judging, Rounds
 from .varying import clutter
 
@@ -60,8 +61,8 @@ def glanced(pyramid: Pyramid, bunch: "Bunch", start: Graph) -> Graph:
 
 
 def settled(pyramid: Pyramid, bunch: "Bunch", glance: Graph) -> Graph:
-    """The rest of `judged`."""
-    rounds = _stages(bunch)[1]
+    """The rest of `judged`, or a `Fitting.shortcut` through it."""
+    rounds = _stages(bunch)[1][-1 if glance.lead > bunch.matching.fitting.shortcut else 0 :]
     return _judged(pyramid, bunch, glance, rounds) if rounds else glance
 
 
@@ -143,7 +144,11 @@ def _mistakes(
 def _features(pyramid: Pyramid, graph: Graph, blend: np.ndarray, judging: Judging) -> np.ndarray:
     """The real parts, imaginary parts and magnitudes of square-rooted jets, in one vector."""
     jets = pyramid.jets(
-        blended(blend, graph.points), graph.frame, judging.levels, judging.sigma, reach=SEARCH_REACH
+        blended(blend, graph.points),
+        graph.frame,
+        judging.levels,
+        judging.sigma,
+        reach=judging.reach,
     )
     return _scaled(jets, float(judging.contrast_floor), float(judging.magnitude_weight))
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .gabor import SEARCH_REACH, Pyramid
+from .gabor import Pyramid
 from .graph import Graph
 from .lanes import LANES, helper, kernel, load, store
 from .settings import Rounds
@@ -39,7 +39,7 @@ def fit(pyramid: Pyramid, bunch: "Bunch", start: Graph, rounds: Rounds | None = 
     geometry, scores = (bunch.shape, bunch.aligner, bunch.stiffness), np.empty(len(points))
     frame = bunch.aligner.dot(points).item(0)
     for levels in rounds or fitting.coarse_rounds + fitting.fine_rounds:
-        jets = pyramid.jets(points, frame, levels, reach=SEARCH_REACH)
+        jets = pyramid.jets(points, frame, levels, reach=fitting.reach)
         answers = consult(jets, *bunch.members(levels), fitting.vote_width)
         frame, score = _relax(points, scores, answers, *geometry, *strength)
     return Graph(bunch.nodes, points, frame, score, scores, start.lead)

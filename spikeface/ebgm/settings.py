@@ -20,6 +20,8 @@ class Scanning(Stored):
         The Gabor level whose magnitudes are compared. A middle one forgives errors of size.
     sigma : float
         Its envelope, in radians of the wave. A short one forgives roll, and costs less.
+    reach : float
+        Its kernels are cut off after so many s.d. of that envelope.
     cell : float
         The lattice's spacing, in pixels.
     half_width : int
@@ -65,6 +67,7 @@ class Scanning(Stored):
 
     level: int = 3
     sigma: float = 1.2 * math.pi
+    reach: float = 2.5
     cell: float = 12.0
     half_width: int = 7
     margin: float = 14.0
@@ -159,10 +162,10 @@ class Search(Stored):
 
     striking: float = 9.0
     costly_share: float = 0.12
-    tries: int = 5
+    tries: int = 4
     last_tries: int = 8
     first_situations: int = 2
-    hopeless: float = -4.0
+    hopeless: float = -3.5
     hopeful: float = -3.0
     most_situations: int = 3
     near: float = -1.5
@@ -200,6 +203,10 @@ class Fitting(Stored):
         these, because small, blurred and noisy faces have nothing at the finest levels.
     fine_rounds : tuple of tuple of int
         Those of each round that places the single nodes.
+    shortcut : float
+        If the first coarse round gives this lead, the last follows at once.
+    reach : float
+        The kernels are cut off after so many s.d. of their envelope.
     vote_width : float
         A member's say in placing a node falls by a factor e for each such step by which its
         ``S_φ`` is below the best, since several members point more steadily than one.
@@ -210,7 +217,9 @@ class Fitting(Stored):
     """
 
     coarse_rounds: Rounds = ((4, 5, 6), (3, 4, 5), (2, 3, 4))
-    fine_rounds: Rounds = ((0, 1, 2, 3, 4),)
+    fine_rounds: Rounds = ((0, 1, 2, 3, 4), (0, 1, 2, 3, 4))
+    shortcut: float = 99.0
+    reach: float = 3.0
     vote_width: float = 0.05
     pull: float = 4.0
     pull_exponent: float = 3
@@ -303,6 +312,8 @@ class Judging(Stored):
         The Gabor levels of the jets that are weighed.
     sigma : float
         Their envelope, in radians of the wave. It is short, so that a cover spoils few jets.
+    reach : float
+        Their kernels are cut off after so many s.d. of that envelope.
     cell, margin : float
         They lie this many pixels apart, and reach this far beyond the outermost nodes.
     smoothing : float
@@ -350,6 +361,7 @@ class Judging(Stored):
 
     levels: tuple[int, ...] = (3, 5)
     sigma: float = 2.1
+    reach: float = 2.5
     cell: float = 10.0
     margin: float = 10.0
     smoothing: float = 2.0

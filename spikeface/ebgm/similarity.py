@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gabor import ORIENTATIONS, SEARCH_REACH, Pyramid, wave_vectors
+from .gabor import ORIENTATIONS, Pyramid, wave_vectors
 from .lanes import (
     LANES,
     cosine,
@@ -24,8 +24,10 @@ from .lanes import (
     total,
     wrapped,
 )
+from .settings import Fitting
 
 _JET = (-2, -1)
+_TINY = np.float32(1e-30)
 _FULL_SCALE = 2**15 - 1  # of a 16-bit magnitude of 1, or a phase of π
 _ARCTANGENT = (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)  # of odd powers
 
@@ -37,10 +39,10 @@ def normalised(jets: np.ndarray) -> np.ndarray:
 
 
 def matching_jets(
-    pyramid: Pyramid, points: np.ndarray, frame: complex, levels: Sequence[int]
+    pyramid: Pyramid, points: np.ndarray, frame: complex, fitting: Fitting
 ) -> np.ndarray:
     """Jets as a bunch holds them: of length 1, and square-rooted so that no one edge decides."""
-    jets = pyramid.jets(points, frame, levels, reach=SEARCH_REACH)
+    jets = pyramid.jets(points, frame, fitting.levels, reach=fitting.reach)
     return normalised(jets / np.sqrt(abs(jets) + np.float32(1e-12)))
 
 
@@ -86,7 +88,7 @@ def consult(
     answers = np.empty((len(present), 6, LANES), np.float32)
     lengths, angles = _polar(jets)
     for node in range(len(jets)):
-        best = np.float32(0)
+        best = 0.0
         for group in range(len(present)):
             _align_phases(lengths, angles, polar, waves, node, group, answers)
             best = max(best, largest(load(answers, group, 0, 0)))
@@ -123,7 +125,7 @@ def _polar(jets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @helper
 def _angle(x: float, y: float) -> float:
     """``atan2(y, x)`` to within 0.00002, by a polynomial that the compiler can vectorise."""
-    ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), np.float32(1e-30))
+    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + _TINY)
     angle = np.float32(0)
     for factor in _ARCTANGENT[::-1]:
         angle = angle * ratio * ratio + np.float32(factor)

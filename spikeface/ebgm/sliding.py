@@ -29,8 +29,8 @@ class Stencils(NamedTuple):
     @classmethod
     def of(cls, weights: np.ndarray) -> "Stencils":
         """From weights shaped (stencil, row, column, channel)."""
-        used = weights.any(0)
-        return cls(*weights.shape[1:3], np.argwhere(used).copy(), in_lanes(weights[:, used]))
+        (_, height, width, _), used = weights.shape, weights.any(0)
+        return cls(height, width, np.argwhere(used).copy(), in_lanes(weights[:, used]))
 
     def slid(self, lattice: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The weighted sums (place, lane) over a ``lattice`` (row, column, channel).
@@ -66,22 +66,19 @@ class Sketch(NamedTuple):
             in_lanes(mixtures),
         )
 
-    def best_places(self, lattice: np.ndarray, number: int, favour: float) -> np.ndarray:
+    def best_places(self, lattice: np.ndarray, number: int, favours: np.ndarray) -> np.ndarray:
         """So many places, for `Stencils.slid`, at which some stencil's sum is highest.
 
-        The ``lattice`` must have a margin of zeros that is half a stencil wide. The first group's
-        sums count for ``favour`` more.
+        The ``lattice`` must have a margin of zeros that is half a stencil wide. Each group's sums
+        count for so much more as its entry in ``favours``.
         """
         margin = self.patterns.height // 2
         rows, columns = len(lattice) - 2 * margin, lattice.shape[1] - self.strips.width + 1
         cells, inside = np.arange(rows * columns), slice(margin, margin + rows)
         strips = np.zeros((len(lattice), columns, LANES), np.float32)
         strips[inside] = self.strips.slid(lattice[inside], cells).reshape(rows, columns, LANES)
-        sums = _highest_mixtures(self.patterns.slid(strips, cells), self.mixtures)
-        sums[: len(cells)] += favour
-        least = sums.copy()
-        least.partition(-number)
-        return (sums >= least[-number]).nonzero()[0][:number]
+        sums = _highest_mixtures(self.patterns.slid(strips, cells), self.mixtures, favours)
+        return (sums >= np.partition(sums, -number)[-number]).nonzero()[0][:number]
 
 
 def _principal(rows: np.ndarray) -> np.ndarray:
@@ -129,11 +126,13 @@ def _slide(
 
 
 @kernel
-def _highest_mixtures(patterns: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
+def _highest_mixtures(
+    patterns: np.ndarray, mixtures: np.ndarray, favours: np.ndarray
+) -> np.ndarray:
     highest = np.empty(len(mixtures) * len(patterns), np.float32)
     for group in range(len(mixtures)):
         for cell in range(len(patterns)):
-            sums = filled(0)
+            sums = filled(favours[group])
             for pattern in range(LANES):
                 sums = sums + load(mixtures, group, pattern, 0) * patterns[cell, pattern]
             highest[group * len(patterns) + cell] = largest(sums)

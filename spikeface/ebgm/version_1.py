@@ -14,6 +14,7 @@ _MATCHING = Matching(
     scanning=Scanning(
         level=2,
         sigma=SIGMA,
+        reach=3.0,
         cell=14.0,
         half_width=6,
         rolls=(-13.0, 0.0, 13.0),

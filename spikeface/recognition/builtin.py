@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from ..datasets import Landmarks
 from ..datasets.heads.views import View
-from ..ebgm import Bunch, Judging, Matching, fit, standard_shapes
+from ..ebgm import Bunch, Judging, fit, standard_shapes
 from ..ebgm.graph import as_points, standardised
 from ..errors import SpikefaceError
 from ..features import BunchGraphs, Face
@@ -22,7 +22,7 @@ from ..files import locked
 from ..parallel import check_jobs, parallel_map
 from ..tuning import ModelPeople, Transfer
 from .model import Model
-from .presets import DEFAULT, Calibration, Preset, Strangers
+from .presets import DEFAULT, MATCHING, Calibration, Preset, Strangers
 from .rehearsal import rehearsed
 from .training import build_database
 
@@ -30,13 +30,15 @@ log = logging.getLogger(__name__)
 
 Rendering = tuple[np.ndarray, Landmarks]
 
+# Its judges have seen only drawn clutter around drawn faces, and real clutter gets further.
+_MATCHING = replace(MATCHING, judging=Judging(bound=2.6))
+
 # All photographs differ from renderings in one way, which the model people cannot show and which
 # counts as likeness. So these thresholds take more of it for granted, and lean less on its signs.
 BUILTIN = replace(
     DEFAULT,
     name="builtin",
-    # Its judges have seen only drawn clutter around drawn faces, and real clutter gets further.
-    front_end=replace(DEFAULT.front_end, matching=Matching(judging=Judging(bound=2.6))),  # type: ignore[type-var]
+    front_end=replace(DEFAULT.front_end, matching=_MATCHING),  # type: ignore[type-var]
     # Rendered hair and the rendered change of pose are the least true to life, so trust them less.
     tuning=Transfer(neurons=64, identity_prior=1500.0, surround=0.8, steadiness_exponent=0.5),
     calibration=Calibration(

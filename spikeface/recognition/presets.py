@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ..ebgm import Fitting, Matching
 from ..errors import SpikefaceError
 from ..features import BunchGraphs, FrontEnd, Grid, Jets, Lattice
 from ..stored import Stored
@@ -171,9 +172,11 @@ PAPER = Preset("paper", BunchGraphs(), Exemplars())
 """The published method."""
 
 _JETS = Jets((0, 1, 2, 3, 4, 5, 6), exponent=0.7, logarithm=True, slope=0.8, narrowing=0.88)
+# A quick fit. Its landmarks' error is 4% larger, which these jets do not feel.
+MATCHING = Matching(fitting=Fitting(fine_rounds=((0, 1, 2, 3, 4),), shortcut=4.0, reach=2.5))
 DEFAULT = Preset(
     "default",
-    BunchGraphs(_JETS, Lattice(spacing=14.0, overhang=30.0, crown=45.0), "gas"),
+    BunchGraphs(_JETS, Lattice(spacing=14.0, overhang=30.0, crown=45.0), "gas", matching=MATCHING),
     Transfer(),
     0.5,
     # These jets let less of a defect through, but more of what another camera does to all faces.
