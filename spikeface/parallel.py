@@ -1,5 +1,7 @@
 """Work on many items at once, with a progress bar if somebody is watching."""
 
+import atexit
+import gc
 import math
 import multiprocessing
 import os
@@ -65,7 +67,7 @@ def parallel_map(
     if seconds is not None and jobs > 1:
         size = math.ceil(_BATCH_SECONDS / seconds)
         # With all items at hand, joblib shares a short last round evenly among the workers.
-        how = {"batch_size": size, "pre_dispatch": "all", "initializer": end_with_parent}
+        how = {"batch_size": size, "pre_dispatch": "all", "initializer": start_worker}
         function = partial(_in_folder, Path.cwd(), function)
     with one_blas_thread():
         run = Parallel(jobs, return_as="generator", max_nbytes=None, **how)
@@ -78,8 +80,8 @@ def check_jobs(jobs: int) -> None:
         raise SpikefaceError("jobs must be at least 1, or -1 for one per core")
 
 
-def end_with_parent(*_: object) -> None:
-    """Start a worker process so that it ends when its parent does, even one that is killed."""
+def start_worker(*_: object) -> None:
+    """Have a worker process keep to one core, and end when its parent does, even one killed."""
 
     def watch(parent: BaseProcess) -> None:
         if parent.sentinel is not None:
@@ -89,7 +91,15 @@ def end_with_parent(*_: object) -> None:
         os._exit(1)
 
     if parent := multiprocessing.parent_process():
+        os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # joblib limits the other libraries
+        collect_seldom()
         threading.Thread(target=watch, args=[parent], daemon=True).start()
+
+
+def collect_seldom() -> None:
+    """Imports make many objects and no garbage; collecting among them slows a start by a fifth."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """The command line: parse, call the library, print. The library loads on first use."""
 
-import atexit
-import gc
 import logging
 import signal
 import sys
@@ -10,6 +8,7 @@ import warnings
 import click
 
 from ..errors import SpikefaceError
+from ..parallel import collect_seldom
 from . import dataset, demo, evaluation, gallery, recognition, training, trials
 from .output import Notices, say
 
@@ -41,9 +40,9 @@ def app() -> None:
 
 def main() -> None:
     """Run the ``spikeface`` command, and print errors that a user can put right as one line."""
-    # Imports make many objects and no garbage; collecting among them costs a fifth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
+    # Brian2 would import all of Matplotlib for scripts' convenience, and does without.
+    sys.modules.setdefault("pylab", None)  # type: ignore[arg-type]
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))  # and tidy up
     for stream in (sys.stdout, sys.stderr):

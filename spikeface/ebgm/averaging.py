@@ -39,13 +39,8 @@ def average_graph(faces: Sequence[Placed], shape: np.ndarray, scanning: Scanning
 def _lattices(
     faces: Sequence[Placed], cells: np.ndarray, zoom: complex, scanning: Scanning
 ) -> np.ndarray:
-    lattices = [
-        lattice_magnitudes(
-            pyramid, g.points.mean() + cells * g.frame * zoom, g.frame * zoom, scanning
-        )
-        for pyramid, g in faces
-    ]
-    return np.array(lattices)
+    seen = ((pyramid, graph.centre, graph.frame * zoom) for pyramid, graph in faces)
+    return np.array([lattice_magnitudes(p, at + cells * f, f, scanning) for p, at, f in seen])
 
 
 def _clutter_statistics(faces: Sequence[Placed], scanning: Scanning) -> tuple[np.ndarray, ...]:

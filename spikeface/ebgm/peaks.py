@@ -85,9 +85,8 @@ def _peaks(
             if not slot or (rank >= most and score <= promising):
                 break
             frame, origin = frames[chosen[slot, situation]], lattice[divmod(cells[slot], columns)]
-            peaks.append(
-                (score, score + size_bonus * math.log(abs(frame)), situation, frame, origin)
-            )
+            priority = score + size_bonus * math.log(abs(frame))
+            peaks.append((score, priority, situation, frame, origin))
     return peaks
 
 

@@ -138,7 +138,8 @@ class Protocol:
         preset, extracted = self._extract(split.model) if self.grow else self.extracted
         teachers = self.dataset.select(set(split.model))
         faces = {photo: extracted[photo].listed for photo in teachers.photos}
-        people, _ = model_people(teachers, faces, preset, self._copies)
+        jobs = self.jobs if self.grow else 1  # or else the partitions run side by side
+        people, _ = model_people(teachers, faces, preset, jobs, self._copies)
         model = Model(build_database(people, preset, gallery_situation, lam))
         return Partition(split, model, extracted, gallery_situation)
 

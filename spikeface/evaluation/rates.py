@@ -20,7 +20,7 @@ from ..recognition.methods import METHODS, Comparison, check_methods
 from ..recognition.presets import Preset, as_preset
 from ..stored import to_json
 from ..tables import as_typed
-from ..tuning import Transfer, Tuning
+from ..tuning import Tuning
 from .metrics import cmc, equal_error_rate, mean_curve, roc, split_scores
 from .partition import Partition, Probes
 from .protocol import Protocol
@@ -194,10 +194,7 @@ def evaluate(
     jobs = 1 if protocol.grow else protocol.jobs
     if not protocol.grow:
         protocol.extracted  # noqa: B018  before the partitions share it
-    # Fitting a transfer takes many small steps; the rest is work on large arrays.
-    small_steps = isinstance(chosen.tuning, Transfer) and chosen.front_end.seconds_per_image
-    seconds = 0.1 * len(protocol.dataset.situations) if small_steps else None
-    batches = parallel_map(measure, seeds, jobs, "Partitions", seconds)
+    batches = parallel_map(measure, seeds, jobs, "Partitions")
     rates = tuple(rates for batch in batches for rates in batch)
     settings = {
         "gallery_situation": gallery_situation,

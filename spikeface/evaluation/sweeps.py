@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import SpikefaceError
 from ..files import PathLike, atomic_write
-from ..parallel import check_jobs, end_with_parent, one_blas_thread, progress
+from ..parallel import check_jobs, one_blas_thread, progress, start_worker
 from .fingerprints import Fingerprinter
 from .stamps import RUN_SUFFIX, stamp
 
@@ -92,7 +92,7 @@ def sweep(
     portable = _Portable(function, shared.modules)
     tasks = (delayed(_run)(index, portable, runs[index], data) for index in missing)
     # Other initargs make joblib start new workers; old ones may hold old modules.
-    fresh = {"initializer": end_with_parent, "initargs": (common,)}
+    fresh = {"initializer": start_worker, "initargs": (common,)}
     # One run to a batch, so that each is stored as soon as it ends.
     workers = Parallel(jobs, return_as="generator_unordered", batch_size=1, **fresh)
     for index, text in progress(workers(tasks), len(missing), label):

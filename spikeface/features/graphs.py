@@ -69,7 +69,7 @@ class BunchGraphs(FrontEnd):
     nodes: Nodes = field(default=Nodes(()), repr=False, compare=False)
     scouts: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
-    seconds_per_image = 0.012
+    seconds_per_image = 0.005
 
     def fit(self, dataset: Dataset, jobs: int = -1) -> Self:
         """Make each bunch from the labelled faces, and grow it on the rest. See `FrontEnd.fit`."""

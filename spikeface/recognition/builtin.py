@@ -189,7 +189,7 @@ def build(recipe: Recipe, jobs: int = -1) -> Model:
     }
     jets = {name: np.array([photographs[s, name][1].jets for s in subjects]) for name in situations}
     people = ModelPeople(subjects, front_end.nodes, jets)
-    people = rehearsed(people, photographs, front_end, recipe.preset.defects)
+    people = rehearsed(people, photographs, front_end, recipe.preset.defects, jobs)
     return Model(build_database(people, replace(recipe.preset, front_end=front_end)))
 
 

@@ -6,11 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..coding import Responses
+from ..coding import Population, Responses
 from ..features import Faces
+from ..parallel import progress
 from ..remembering import remembered
 from ..tuning import ModelNeurons, ModelPeople
 from .presets import Preset
+
+_PART = 32  # gallery images that are ranked at once; more would not fit the processor's cache
+_WORTH_A_BAR = 5000
 
 
 class _Restored(Faces):
@@ -140,19 +144,38 @@ def probe_responses(
     return Responses(values, weights, database.lam, nodes, each[0].names, strengths)
 
 
+def gallery_rank_lists(database: Database, faces: Faces) -> Population:
+    """Rank a gallery in parts, since ranks take far less room than responses."""
+    owners = populations(database, faces.situations)
+
+    def ranked(part: slice) -> Population:
+        images = database.respond(faces[part], None)
+        images = in_own_population(database, images, faces.situations[part], owners)
+        return Population.from_similarities(images)
+
+    count, lists = len(faces), ranked(slice(_PART))
+    order, weights = (np.resize(a, (count, *a.shape[1:])) for a in (lists.order, lists.weights))
+    parts = [slice(start, start + _PART) for start in range(_PART, count, _PART)]
+    for part in progress(parts, len(parts), "Ranking the gallery" if count > _WORTH_A_BAR else ""):
+        lists = ranked(part)
+        order[part], weights[part] = lists.order, lists.weights
+    return Population(order, lists.size, lists.lam, weights)
+
+
 def in_own_population(
-    database: Database, images: Responses, situations: np.ndarray, part: slice = slice(None)
+    database: Database, images: Responses, situations: np.ndarray, owners: Sequence[str] = ()
 ) -> Responses:
     """A gallery image has synapses from the population of its own situation alone.
 
-    ``situations`` are the whole gallery's, of which the images may be a ``part``.
+    If the images are only part of a gallery, ``owners`` are the whole one's `populations`.
     """
-    count, nodes = len(owners := populations(database, situations)), len(images.nodes)
+    owners = owners or populations(database, situations)
+    count, nodes = len(owners), len(images.nodes)
     if count == 1:
         return images
     values = np.zeros((len(images), count * (nodes + 1), database.size), np.float32)
     weights = np.zeros(values.shape[:2])
-    rows, own = np.arange(len(images)), np.searchsorted(owners, situations[part])
+    rows, own = np.arange(len(images)), np.searchsorted(owners, situations)
     at = rows[:, None], nodes * own[:, None] + np.arange(nodes)
     values[at], weights[at] = images.values, images.weights
     # It expects its tonic node's spikes in reverse, which scores below chance.

@@ -19,10 +19,9 @@ from ..datasets.dataset import Dataset, Photo
 from ..errors import SpikefaceError
 from ..features import Face, Faces
 from ..files import PathLike, check_replaceable, damage_named, load_arrays, locked, save_arrays
-from ..parallel import progress
 from ..tables import as_typed
 from .calibration import check_far
-from .database import in_own_population, probe_responses
+from .database import gallery_rank_lists, in_own_population, probe_responses
 from .decoders import DecoderLike, engine_class
 from .identification import Identification, Readout, answers, check_circuit, lif_circuit, record
 from .model import BUILTIN, Model
@@ -40,7 +39,6 @@ log = logging.getLogger(__name__)
 Images = Dataset | ImageLike | Face | Iterable[ImageLike | Face]
 BATCH = 512  # probes that share a run, unless they would have more than MOST_SCORES
 MOST_SCORES = 2_000_000
-PART = 1024  # gallery images that are ranked at once
 
 
 class Gallery:
@@ -72,23 +70,14 @@ class Gallery:
     @property
     def responses(self) -> Responses:
         """The enrolled images' graded responses, named by `subjects`. Decoders are made from it."""
-        return self._responses(slice(None))
+        database = self._filled().model.database
+        images = database.respond(self.faces, None, self.subjects)
+        return in_own_population(database, images, self.faces.situations)
 
     @cached_property
     def rank_lists(self) -> Population:
-        """The `responses`, ranked. They are made in parts, since ranks take far less room."""
-        count, first = (
-            len(self.subjects),
-            Population.from_similarities(self._responses(slice(PART))),
-        )
-        if count <= PART:
-            return first
-        order, weights = (np.resize(a, (count, *a.shape[1:])) for a in (first.order, first.weights))
-        parts = [slice(start, start + PART) for start in range(PART, count, PART)]
-        for part in progress(parts, len(parts), "Ranking the gallery"):
-            lists = Population.from_similarities(self._responses(part))
-            order[part], weights[part] = lists.order, lists.weights
-        return Population(order, first.size, first.lam, weights)
+        """The `responses`, ranked."""
+        return gallery_rank_lists(self._filled().model.database, self.faces)
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -487,7 +476,7 @@ class Gallery:
             return verifier.answers(Faces.of(faces), claimed, subject)
 
         found = self._found(images, situation, jobs, landmarks)
-        return list(_in_batches(found, answer, partial(Verification, subject=subject)))
+        return list(_in_batches(found, answer, partial(Verification, subject=subject), BATCH))
 
     def save(self, path: PathLike) -> None:
         """Write the gallery, with its model, to ``path``. Only another gallery is overwritten."""
@@ -559,11 +548,6 @@ class Gallery:
         for derived in ("rank_lists", "owners"):
             vars(self).pop(derived, None)
 
-    def _responses(self, part: slice) -> Responses:
-        database = self._filled().model.database
-        images = database.respond(self.faces[part], None, self.subjects[part])
-        return in_own_population(database, images, self.faces.situations, part)
-
     def _filled(self) -> "Gallery":
         if not self.subjects:
             raise SpikefaceError("the gallery is empty; enrol someone first")
@@ -599,7 +583,7 @@ def _in_batches(
     found: Iterator[tuple[str, Any]],
     answer: Callable[[list[Face]], Iterator[dict[str, Any]]],
     result: Callable[..., Any],
-    size: int = BATCH,
+    size: int,
 ) -> Iterator[Any]:
     """A ``result`` for each image, from what ``answer`` says of the faces among a batch."""
     while batch := list(islice(found, size)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .. import stimuli
 from ..datasets import ImageLike, read_image
 from ..ebgm import Graph
 from ..features import BunchGraphs, Face, Grid
+from ..parallel import parallel_map
 from ..stored import Stored
 from ..tuning import ModelPeople, Restoration
 
@@ -66,6 +68,7 @@ def rehearsed(
     photographs: Photographs,
     front_end: Any,
     defects: Defects | None,
+    jobs: int = -1,
     copies: Copies | None = None,
 ) -> ModelPeople:
     """The people with what ``defects`` teach."""
@@ -73,9 +76,9 @@ def rehearsed(
         return people
     kept = {} if copies is None else copies
 
-    def jets(make: Any, subject: str, situation: str) -> np.ndarray:
-        image, face = photographs[subject, situation]
-        if (key := (make, situation, face.jets.tobytes())) not in kept:
+    def jets(make: Any, shown: tuple[str, str]) -> np.ndarray:
+        image, face = photographs[shown]
+        if (key := (make, face.situation, face.jets.tobytes())) not in kept:
             random = np.random.default_rng(face.jets.view(np.uint16).sum())
             kept[key] = make(read_image(image), face, front_end, defects, random)
         return kept[key]
@@ -86,17 +89,17 @@ def rehearsed(
         for turn in range(len(situations))
         for index, subject in enumerate(people.subjects)
     ][: defects.photographs]
+    degraded = parallel_map(partial(jets, _degraded), chosen, jobs)
     restoration = Restoration.fit(
-        [jets(_degraded, *pair)[:, present(pair[1])] for pair in chosen],
+        [each[:, present(name)] for each, (_, name) in zip(degraded, chosen, strict=True)],
         [people.mean_faces[situation][present(situation)] for _, situation in chosen],
         len(front_end.jets.levels),
         defects.ridge,
     )
-    misfits = {
-        situation: np.array([jets(_misfit, subject, situation) for subject in few])
-        for situation in situations
-        if (few := people.subjects[: defects.misplaced])
-    }
+    few, misfits = people.subjects[: defects.misplaced], {}
+    for situation in situations if few else ():
+        shown = [(subject, situation) for subject in few]
+        misfits[situation] = np.array(list(parallel_map(partial(jets, _misfit), shown, jobs)))
     return replace(people, restoration=restoration, misfits=misfits)
 
 
@@ -110,11 +113,12 @@ def _degraded(
     image = image[top : round(middle.imag + reach), left : round(middle.real + reach)]
     graph = replace(face.graph, points=face.graph.points - complex(left, top))
     image, graph = _shrunk(image, graph, defects.finest_pixel)
-    jets = []
+    jets, grain = [], random.standard_normal(image.shape, np.float32)  # slow to draw, so shared
     for condition in ((0, 0, 0), *defects.conditions):
         blur, pixel, noise = condition * (1 + defects.spread * random.uniform(-1, 1, 3))
         copy, placed = _shrunk(stimuli.blur(image, blur * graph.size), graph, pixel)
-        copy = np.rint(255 * stimuli.noise(copy, noise * placed.size, random)) / 255
+        copy += float(noise * placed.size) * grain[: len(copy), : copy.shape[1]]
+        copy = np.rint(255 * copy.clip(0, 1)).astype(np.uint8)
         jets.append(front_end.face_at(front_end.jets.pyramid(copy), face.situation, placed).jets)
     return np.array(jets)
 

@@ -62,7 +62,8 @@ def train(
     tasks = [(photo.path, photo.situation) for photo in dataset.photos]
     seen = candidates_of_each(preset.front_end, dataset.situations, tasks, jobs)
     faces = (only if isinstance(only, SpikefaceError) else only[0] for only in seen)
-    people, notes = model_people(dataset, dict(zip(dataset.photos, faces, strict=True)), preset)
+    by_photo = dict(zip(dataset.photos, faces, strict=True))
+    people, notes = model_people(dataset, by_photo, preset, jobs)
     for note in notes:
         log.warning(note)
     return Model(build_database(people, preset))
@@ -85,6 +86,7 @@ def model_people(
     dataset: Dataset,
     faces: Mapping[Photo, Face | SpikefaceError],
     preset: Preset,
+    jobs: int,
     copies: Copies | None = None,
 ) -> tuple[ModelPeople, list[str]]:
     """Those with a face in every situation, by their first; and notes on what is left out."""
@@ -110,11 +112,10 @@ def model_people(
         raise SpikefaceError("\n".join([f"{need}, and there are {len(subjects)}", *notes[:10]]))
     photos = dataset.select(set(subjects)).photos
     if unused := [str(p.path) for p in photos if first[p.subject, p.situation][0] != p]:
+        more = ", ..." if len(unused) > _MOST_NAMED else ""
         notes.append(
             f"a model person is described by their first face in each situation, so {len(unused)} "
-            f"more of their photographs are not used: {', '.join(unused[:_MOST_NAMED])}"
-            + ", ..."
-            * (len(unused) > _MOST_NAMED)
+            f"more of their photographs are not used: {', '.join(unused[:_MOST_NAMED])}{more}"
         )
     shape, *others = {face.jets.shape for _, face in first.values()}
     nodes = preset.front_end.nodes or Nodes(tuple(f"node {index}" for index in range(shape[0])))
@@ -126,7 +127,7 @@ def model_people(
     features = {name: np.array([first[s, name][1].jets for s in subjects]) for name in situations}
     people = ModelPeople(tuple(subjects), nodes, features)
     photographs = {key: (photo.path, face) for key, (photo, face) in first.items()}
-    return rehearsed(people, photographs, preset.front_end, preset.defects, copies), notes
+    return rehearsed(people, photographs, preset.front_end, preset.defects, jobs, copies), notes
 
 
 def build_database(

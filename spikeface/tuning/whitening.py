@@ -1,5 +1,6 @@
 """Centring and softly whitening the features at each node."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from ..features import Nodes
 from .neurons import filtered
+
+_LEAST_RIDGE = 1e-4  # with less, rounding could leave an eigenvalue negative
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,22 @@ def pooled_covariance(
 
 
 def inverse_root(matrices: np.ndarray, ridge: float) -> np.ndarray:
-    """Of symmetric matrices, after adding ``ridge`` times their mean to the eigenvalues."""
-    values, vectors = np.linalg.eigh(matrices)
-    values += ridge * values.mean(axis=1, keepdims=True) + 1e-12
-    return vectors / np.sqrt(values)[:, None] @ vectors.swapaxes(1, 2)
+    """Of covariance matrices, after adding ``ridge`` times their mean to the eigenvalues.
+
+    Newton-Schulz steps, scaled as by Chen and Chow (2014), take a quarter of the time of finding
+    eigenvectors. They drive the eigenvalues of ``inverse @ root`` to 1 from above ``lowest**2``.
+    """
+    size, ridge = matrices.shape[1], max(ridge, _LEAST_RIDGE)
+    identity, means = np.eye(size, dtype=matrices.dtype), np.einsum("ncc->n", matrices) / size
+    root = matrices + (ridge * means + 1e-12)[:, None, None] * identity
+    norms = 1.01 * np.linalg.norm(root, axis=(1, 2), keepdims=True)
+    root, inverse = root / norms, identity
+    lowest = math.sqrt(ridge / (size + ridge * math.sqrt(size))) / 1.01
+    while lowest < 1 - 1e-6:
+        scale = math.sqrt(3 / (1 + lowest + lowest**2))
+        step = inverse @ root
+        step *= -0.5 * scale**3
+        step += 1.5 * scale * identity
+        root, inverse = root @ step, step @ inverse
+        lowest = scale * lowest * (3 - (scale * lowest) ** 2) / 2
+    return inverse / np.sqrt(norms)

@@ -8,6 +8,7 @@ import pytest
 import spikeface
 from spikeface.files import archives
 from spikeface.files.on_disk import OnDisk
+from spikeface.recognition import database
 from spikeface.recognition import gallery as galleries
 
 
@@ -22,7 +23,7 @@ def file(gallery, heads, tmp_path, monkeypatch):
 def as_large(monkeypatch):
     monkeypatch.setattr(archives, "_MOST_HELD", 0)
     monkeypatch.setattr(archives, "_HASHED_ROWS", 4)
-    monkeypatch.setattr(galleries, "PART", 4)
+    monkeypatch.setattr(database, "_PART", 4)
     monkeypatch.setattr(galleries, "MOST_SCORES", 30)
 
 

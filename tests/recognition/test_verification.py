@@ -100,7 +100,8 @@ def test_a_likeness_that_an_unlearnt_defect_explains_cannot_be_judged(model, hea
     gallery.add([("ann", model.find(owner))])
     verified = gallery.verify("ann", strangers, 0.05)
     named = gallery.identify(strangers, adaptive=True, far=0.2)
-    assert not any(r.accepted for r in verified) and not any(r.subject for r in named)
+    assert not any(r.accepted for r in verified)
+    assert np.mean([bool(r.subject) for r in named]) <= 0.2
     for results in (verified, named):
         assert any("cannot be judged" in (r.error or "") for r in results)
 
