@@ -60,7 +60,7 @@ def options(doc: str | None, preset: str) -> argparse.ArgumentParser:
     add("--lights", action="store_true", help="render lights in place of poses")
     add("--people", type=count, help="heads to render; by default the papers' cohort")
     add("--heads-seed", type=int, default=0, help="which heads to render")
-    add("--jobs", type=int, default=-1, help="threads; by default one per core")
+    add("--jobs", type=int, default=-1, help="cores to use; by default all")
     return parser
 
 

@@ -8,7 +8,16 @@ from numpy.typing import DTypeLike
 from ..errors import SpikefaceError
 from .decisions import UNDECIDED, Decisions, Owners, leaders, owners_of
 from .decoders import RankDecoder
-from .ranks import Code, CodeLike, Population, check_limit, check_spikes, longest_list, node_weights
+from .ranks import (
+    Code,
+    CodeLike,
+    Population,
+    check_limit,
+    check_spikes,
+    list_lengths,
+    longest_list,
+    node_weights,
+)
 from .stopping import Rule, Stopping, lead
 from .weights import GalleryLike, Weights, as_gallery, distinct_rows
 
@@ -255,7 +264,7 @@ def _decide_each(code: Code, decoder: ClosedForm, rules: Sequence[Rule]) -> list
             rule_scores[ending] = membranes[ending]
         if stops.all():
             break
-    listed = np.hstack([(part.weights > 0) * part.order.shape[2] for part in code])
+    listed = list_lengths(code)
     results = []
     for rule, rule_scores, rule_stops in zip(rules, scores, stops, strict=True):
         winners = np.where(rule_stops, leaders(rule_scores, owners >= 0), UNDECIDED)

@@ -227,6 +227,11 @@ def node_weights(code: Code) -> np.ndarray:
     return np.hstack([part.weights for part in code]) if code[1:] else code[0].weights
 
 
+def list_lengths(code: Code) -> np.ndarray:
+    """The spikes that each node sends if nothing stops it: (image, node)."""
+    return np.hstack([(part.weights > 0) * part.order.shape[2] for part in code])
+
+
 def longest_list(code: Code) -> int:
     """The most spikes that a node can send."""
     return max(population.order.shape[2] for population in code)

@@ -8,7 +8,7 @@ from ..errors import SpikefaceError
 from ..tables import parse_number, read_text
 from .images import read_image
 
-_SUFFIXES = (".pts", ".PTS", ".tem", ".TEM", ".asf", ".ASF")  # Of several, the first counts.
+SUFFIXES = (".pts", ".PTS", ".tem", ".TEM", ".asf", ".ASF")  # Of several, the first counts.
 
 
 def import_landmarks(images: Iterable[Path]) -> dict[Path, dict[str, tuple[float, float]]]:
@@ -27,7 +27,7 @@ def import_landmarks(images: Iterable[Path]) -> dict[Path, dict[str, tuple[float
     """
     labels = {}
     for image in filter(os.path.isfile, images):
-        if file := next(filter(os.path.isfile, map(image.with_suffix, _SUFFIXES)), None):
+        if file := next(filter(os.path.isfile, map(image.with_suffix, SUFFIXES)), None):
             labels[image] = _read_points(file, image)
     return labels
 

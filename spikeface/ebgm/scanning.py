@@ -43,8 +43,7 @@ class Scanner:
         rolls = np.angle(frames).round(6)[variants]
         order = np.lexsort((rolls, abs(rolls)))
         self._situations, self._frames = situations[order], frames[variants[order]]
-        upright = in_lanes(rolls[order] == 0).any(axis=1)
-        self._favours = (scanning.upright_favour * upright).astype(np.float32)
+        self._favours = scanning.upright_favour * in_lanes(rolls[order] == 0).max(axis=1)
         weights = templates[situations[order], variants[order]]
         self._stencils = Stencils.of(weights)
         self._sketch = Sketch.of(weights) if len(weights) > LANES else None

@@ -32,11 +32,10 @@ class Showing:
 
     def clean(self, path: Path) -> Face:
         if path not in self._clean:
-            face = self.model.find(path)
-            # Read at its one graph, as its changed copies are, and not blended from several.
-            self._clean[path] = (
-                self.model.front_end.again(read_image(path), face) if face.graph else face
-            )
+            if (face := self.model.find(path)).graph:
+                # Read at its one graph, as its changed copies are, and not blended from several.
+                face = self.model.front_end.again(read_image(path), face)
+            self._clean[path] = face
         return self._clean[path]
 
     def faces(

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..datasets import read_paths
 from ..datasets.landmarks import LANDMARKS_NAME
+from ..datasets.point_files import SUFFIXES
 
 RUN_SUFFIX = ".run.json"
-_POINT_FILES = (".pts", ".tem", ".asf", ".PTS", ".TEM", ".ASF")
 _BOOKKEEPING = ("__pycache__", ".git", ".ipynb_checkpoints")
 
 
@@ -39,7 +39,7 @@ def _files(path: Path) -> Iterator[Path]:
         if file.suffix.lower() in (".csv", ".tsv", ".txt") and file.is_file():
             with suppress(ValueError, csv.Error):  # it is some other table
                 for photo in read_paths(file):
-                    yield from (photo, *(photo.parent / (photo.stem + s) for s in _POINT_FILES))
+                    yield from (photo, *(photo.parent / (photo.stem + s) for s in SUFFIXES))
                 yield file.with_name(LANDMARKS_NAME)
 
 

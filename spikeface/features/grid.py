@@ -55,8 +55,8 @@ class Grid(FrontEnd):
         height, width = pyramid.shape
         frame, centre = np.sqrt(height * width) / self.side, complex(width - 1, height - 1) / 2
         graph = Graph(self.nodes.names, centre + frame * self.nodes.positions, frame)
-        jets, strengths = self.jets.at(pyramid, graph.points, frame)
-        return [Face(situation, graph, jets, strengths) for situation in situations if jets.any()]
+        face = self.face_at(pyramid, "", graph)
+        return [replace(face, situation=situation) for situation in situations if face.jets.any()]
 
     def face_at(self, pyramid: Pyramid, situation: str, graph: Graph) -> Face:
         """Take the jets of an image whose ``graph`` in this ``situation`` is placed already."""

@@ -1,10 +1,12 @@
 """Landmarks with no labelling: bunch graphs of rendered heads find the first faces."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from ..datasets import Dataset, Landmarks, Photo
 from ..ebgm import Bunch, Graph, Matching, best_match, standard_shapes
@@ -12,8 +14,11 @@ from ..errors import SpikefaceError
 from ..parallel import attempt, parallel_map
 from ..stored import Stored
 from .jets import Jets
+from .lattice import Shape
 
 log = logging.getLogger(__name__)
+
+Rendering = tuple[np.ndarray, Landmarks]
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,10 +60,9 @@ def seed_landmarks(
         dataset.select(situations=[s]).photos[: seeding.photographs] for s in dataset.situations
     ]
     seed = partial(_seed, bunches, jets, seeding.voters)
+    seeded = parallel_map(seed, parts, jobs, "Seeding landmarks", 0.7)
     labels: dict[Path, Landmarks] = {}
-    for photos, (yaw, graphs) in zip(
-        parts, parallel_map(seed, parts, jobs, "Seeding landmarks", 0.7), strict=True
-    ):
+    for photos, (yaw, graphs) in zip(parts, seeded, strict=True):
         found = [photo for photo in graphs if graphs[photo].lead > seeding.least_lead]
         situation, fit = photos[0].situation, f"fit {len(found)} of {len(photos)} photographs"
         log.info("'%s': heads at %s %s", situation, yaw, fit)
@@ -83,12 +87,18 @@ def _rendered_bunches(
     heads = list(parallel_map(render, range(seeding.heads), jobs, seconds=0.15))
     faces = {view.name: [head[index] for head in heads] for index, view in enumerate(views)}
     shapes = standard_shapes({name: [points for _, points in faces[name]] for name in faces})
-    return {
-        name: Bunch.from_faces(
-            [(jets.pyramid(i), points) for i, points in faces[name]], shape, matching, draft=True
-        )
-        for name, shape in shapes.items()
-    }
+    work = [(faces[name], shapes[name]) for name in shapes]
+    bunches = parallel_map(partial(rendered_bunch, jets, matching, True), work, jobs, seconds=0.7)
+    return dict(zip(shapes, bunches, strict=True))
+
+
+def rendered_bunch(
+    jets: Jets, matching: Matching, draft: bool, work: tuple[Sequence[Rendering], Shape]
+) -> Bunch:
+    """The bunch of some renderings, and of their mean shape."""
+    renderings, shape = work
+    faces = [(jets.pyramid(image), nodes) for image, nodes in renderings]
+    return Bunch.from_faces(faces, shape, matching, draft)
 
 
 def _seed(

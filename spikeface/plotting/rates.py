@@ -9,9 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from .style import BLUE, GREY, INK, SKY, VERMILION, NotebookFigure, add_legend, axes_or_new, literal
+from .style import (
+    CURVES,
+    NotebookFigure,
+    add_legend,
+    axes_or_new,
+    literal,
+)
 
-_COLOURS = (VERMILION, BLUE, "#009E73", "#CC79A7", "#E69F00", SKY, INK, GREY)
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKERS = 20
 
@@ -83,7 +88,7 @@ def plot_rates(
     """
     ax = axes_or_new(ax)
     lines = []
-    for (x, rate, *band), colour, dashes in zip(curves.values(), cycle(_COLOURS), cycle(_DASHES)):
+    for (x, rate, *band), colour, dashes in zip(curves.values(), cycle(CURVES), cycle(_DASHES)):
         marker = "D" if len(x) == 1 else "." if len(x) <= _MOST_MARKERS else ""
         lines += ax.plot(x, rate, color=colour, linestyle=dashes, marker=marker)
         if band and len(x) == 1:
@@ -126,7 +131,7 @@ def plot_distributions(
     edges = np.histogram_bin_edges(np.concatenate(finite), bins)
     steps = [
         ax.stairs(np.histogram(v, edges)[0] / max(1, len(v)), edges, color=colour, linestyle=dashes)
-        for v, colour, dashes in zip(finite, cycle(_COLOURS), cycle(_DASHES))
+        for v, colour, dashes in zip(finite, cycle(CURVES), cycle(_DASHES))
     ]
     return _finish(ax, steps, list(samples), xlabel, "Share")
 

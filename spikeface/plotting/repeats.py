@@ -15,8 +15,8 @@ from ..spiking.activity import Measure, Window, measure_for, neuron_mask, neuron
 from ..spiking.recording import Layer, Recording
 from .style import (
     BLUE,
+    CURVES,
     INK,
-    SKY,
     VECTOR_LIMIT,
     VERMILION,
     NotebookFigure,
@@ -27,7 +27,7 @@ from .style import (
 )
 
 _LAYERS = {"model": "Model neuron", "interneuron": "Interneuron", "gallery": "Gallery neuron"}
-_COLOURS = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", SKY, INK)
+_COLOURS = (BLUE, VERMILION, *CURVES[2:-1])  # a single PSTH is blue, and grey is for the rest
 _MOST_LABELS = 24
 _MOST_MARKS = 4000  # spikes in a raster; more would merge into stripes
 

@@ -18,6 +18,7 @@ from ..files import PathLike, atomic_write
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, SKY, VERMILION, YELLOW = "#0072B2", "#56B4E9", "#D55E00", "#F0E442"
 INK, GREY = "#222222", "#999999"
+CURVES = (VERMILION, BLUE, "#009E73", "#CC79A7", "#E69F00", SKY, INK, GREY)
 AGAINST_TO_FOR = LinearSegmentedColormap.from_list("evidence", [BLUE, "#DDDDDD", VERMILION])
 VECTOR_LIMIT = 1000  # marks or vertices; more are drawn as pixels, to keep SVG and PDF small
 

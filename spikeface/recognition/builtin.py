@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..datasets import Landmarks
 from ..datasets.heads.views import View
-from ..ebgm import Bunch, Judging, fit, standard_shapes
+from ..ebgm import Judging, fit, standard_shapes
 from ..ebgm.graph import as_points, standardised
 from ..errors import SpikefaceError
 from ..features import BunchGraphs, Face
-from ..features.lattice import Shape, lattice_nodes
+from ..features.lattice import lattice_nodes
+from ..features.seeding import Rendering, rendered_bunch
 from ..files import locked
 from ..parallel import check_jobs, parallel_map
 from ..tuning import ModelPeople, Transfer
@@ -27,8 +27,6 @@ from .rehearsal import rehearsed
 from .training import build_database
 
 log = logging.getLogger(__name__)
-
-Rendering = tuple[np.ndarray, Landmarks]
 
 # Its judges have seen only drawn clutter around drawn faces, and real clutter gets further.
 _MATCHING = replace(MATCHING, judging=Judging(bound=2.6))
@@ -175,7 +173,8 @@ def build(recipe: Recipe, jobs: int = -1) -> Model:
     for name, situation in scouts.items():
         shapes[name] = {node: shapes[name].get(node, at) for node, at in shapes[situation].items()}
     work = [(renderings[name], shapes[name]) for name in shapes]
-    bunches = parallel_map(partial(_bunch, front_end), work, jobs, "Building bunch graphs", 2)
+    make = partial(rendered_bunch, front_end.jets, front_end.matching, False)
+    bunches = parallel_map(make, work, jobs, "Building bunch graphs", 2)
     lattice = lattice_nodes({name: shapes[name] for name in situations}, front_end.lattice)
     front_end = front_end.with_bunches(dict(zip(shapes, bunches, strict=True)), *lattice)
     front_end = replace(front_end, scouts=scouts)
@@ -207,12 +206,6 @@ def _render(recipe: Recipe, views: Sequence[View], person: int) -> list[Renderin
     if person % recipe.glasses_every == 0:
         views = [replace(view, glasses=view.glasses or "clear") for view in views]
     return render_views(person, views, recipe.seed, varied=person % recipe.plain_every > 0)
-
-
-def _bunch(front_end: BunchGraphs, work: tuple[Sequence[Rendering], Shape]) -> Bunch:
-    renderings, shape = work
-    faces = [(front_end.jets.pyramid(image), nodes) for image, nodes in renderings]
-    return Bunch.from_faces(faces, shape, front_end.matching)
 
 
 def _face(front_end: BunchGraphs, situation: str, rendering: Rendering) -> Face:

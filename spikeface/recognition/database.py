@@ -1,6 +1,6 @@
 """The model database: from the features of any faces to the model neurons' responses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,8 @@ from ..remembering import remembered
 from ..tuning import ModelNeurons, ModelPeople
 from .presets import Preset
 
-_PART = 32  # gallery images that are ranked at once; more would not fit the processor's cache
-_WORTH_A_BAR = 5000
+_PART = 32  # gallery images
+_MANY = 5000  # gallery images, which get a progress bar
 
 
 class _Restored(Faces):
@@ -144,22 +144,26 @@ def probe_responses(
     return Responses(values, weights, database.lam, nodes, each[0].names, strengths)
 
 
-def gallery_rank_lists(database: Database, faces: Faces) -> Population:
-    """Rank a gallery in parts, since ranks take far less room than responses."""
+def gallery_responses(
+    database: Database, faces: Faces, names: Sequence[str]
+) -> Iterator[Responses]:
+    """A gallery's responses, in parts that fit the processor's cache."""
     owners = populations(database, faces.situations)
+    parts = [slice(start, start + _PART) for start in range(0, len(faces), _PART)]
+    for part in progress(parts, len(parts), "Reading the gallery" if len(faces) > _MANY else ""):
+        images = database.respond(faces[part], None, names[part])
+        yield in_own_population(database, images, faces.situations[part], owners)
 
-    def ranked(part: slice) -> Population:
-        images = database.respond(faces[part], None)
-        images = in_own_population(database, images, faces.situations[part], owners)
-        return Population.from_similarities(images)
 
-    count, lists = len(faces), ranked(slice(_PART))
-    order, weights = (np.resize(a, (count, *a.shape[1:])) for a in (lists.order, lists.weights))
-    parts = [slice(start, start + _PART) for start in range(_PART, count, _PART)]
-    for part in progress(parts, len(parts), "Ranking the gallery" if count > _WORTH_A_BAR else ""):
-        lists = ranked(part)
-        order[part], weights[part] = lists.order, lists.weights
-    return Population(order, lists.size, lists.lam, weights)
+def ranked(parts: Iterator[Responses], count: int) -> Population:
+    """The rank lists of so many images, which take far less room than all their responses."""
+    first = Population.from_similarities(next(parts))
+    order, weights = (np.resize(a, (count, *a.shape[1:])) for a in (first.order, first.weights))
+    end = len(first.order)
+    for lists in map(Population.from_similarities, parts):
+        start, end = end, end + len(lists.order)
+        order[start:end], weights[start:end] = lists.order, lists.weights
+    return Population(order, first.size, first.lam, weights)
 
 
 def in_own_population(

@@ -21,7 +21,7 @@ from ..features import Face, Faces
 from ..files import PathLike, check_replaceable, damage_named, load_arrays, locked, save_arrays
 from ..tables import as_typed
 from .calibration import check_far
-from .database import gallery_rank_lists, in_own_population, probe_responses
+from .database import gallery_responses, probe_responses, ranked
 from .decoders import DecoderLike, engine_class
 from .identification import Identification, Readout, answers, check_circuit, lif_circuit, record
 from .model import BUILTIN, Model
@@ -70,14 +70,12 @@ class Gallery:
     @property
     def responses(self) -> Responses:
         """The enrolled images' graded responses, named by `subjects`. Decoders are made from it."""
-        database = self._filled().model.database
-        images = database.respond(self.faces, None, self.subjects)
-        return in_own_population(database, images, self.faces.situations)
+        return Responses.joined(list(self._responses()))
 
     @cached_property
     def rank_lists(self) -> Population:
         """The `responses`, ranked."""
-        return gallery_rank_lists(self._filled().model.database, self.faces)
+        return ranked(self._responses(), len(self.subjects))
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -547,6 +545,9 @@ class Gallery:
         self.subjects, self.faces = subjects, faces
         for derived in ("rank_lists", "owners"):
             vars(self).pop(derived, None)
+
+    def _responses(self) -> Iterator[Responses]:
+        return gallery_responses(self._filled().model.database, self.faces, self.subjects)
 
     def _filled(self) -> "Gallery":
         if not self.subjects:

@@ -127,10 +127,15 @@ def check_circuit(name: str) -> None:
 
 def lif_circuit(gallery: "Gallery", **constants: Any) -> "LIFCircuit":
     """The lif circuit, with its threshold calibrated at the default constants."""
-    from ..spiking import LIFCircuit
+    from ..spiking.lif import LIFCircuit, check_synapses
 
-    responses, home = gallery.responses, _commonest(gallery.faces.situations)
-    return LIFCircuit(responses, **lif_constants(gallery.model.database, home, constants))
+    database, situations = gallery.model.database, gallery.faces.situations
+    names, counts = np.unique(situations, return_counts=True)
+    nodes = [database.people.nodes.present(name).sum() for name in names]
+    check_synapses(counts @ nodes * database.size)  # before the responses fill the memory
+    return LIFCircuit(
+        gallery.responses, **lif_constants(database, _commonest(situations), constants)
+    )
 
 
 def lif_constants(database: Database, home: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,10 +23,12 @@ from ..coding import (
 from ..coding.closed_form import normaliser
 from ..errors import SpikefaceError
 from ..features import Faces
-from .database import probe_responses
+from .database import gallery_responses, probe_responses
 
 if TYPE_CHECKING:
     from .gallery import Gallery
+
+_JOINED, _PART = 32, 1024  # of the gallery's small parts, and of its images, that are held at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,28 +79,42 @@ class Comparison:
             sums = weights @ responses.values[:, :used].reshape(*weights.shape[:2], nodes, -1)
             return Population.from_similarities(sums[:, :, 0], weights=weights.any(axis=(2, 3)))
 
-        return rank_correlation(lists(self.responses), lists(self.gallery.responses), np.float32)
+        probes = lists(self.responses)
+        return self.by_part(lambda images: rank_correlation(probes, lists(images), np.float32))
+
+    def by_part(self, score: Callable[[Responses], np.ndarray]) -> np.ndarray:
+        """Score against the gallery's responses, which need not fit in memory all at once."""
+        gallery, scores = self.gallery, []
+        small = gallery_responses(gallery.model.database, gallery.faces, gallery.subjects)
+        while parts := list(islice(small, _JOINED)):
+            scores.append(score(Responses.joined(parts)))
+        return np.hstack(scores)
 
     def direct(self, centred: bool, mirrored: bool = False) -> np.ndarray:
         """The mean cosine of the features at the nodes that both images have."""
-        people, sides = self.gallery.model.database.people, []
-        for faces, flip in ((self.probes, mirrored), (self.gallery.faces, False)):
+        people, enrolled = self.gallery.model.database.people, self.gallery.faces
+
+        def directions(faces: Faces, flip: bool) -> tuple[np.ndarray, np.ndarray]:
             jets = faces.jets.astype(np.float32)
             for situation, at in faces.by_situation().items() if centred else ():
                 jets[at] -= people.mean_faces[situation]
             jets = people.nodes.mirrored(jets) if flip else jets
             lengths = np.linalg.norm(jets, axis=2, keepdims=True)
             jets = (jets / np.maximum(lengths, 1e-12)).reshape(len(jets), -1)
-            sides.append((jets, (lengths[..., 0] > 0).astype(float)))
-        (probes, probe_nodes), (gallery, gallery_nodes) = sides
-        return probes @ gallery.T * normaliser(probe_nodes, gallery_nodes)
+            return jets, (lengths[..., 0] > 0).astype(float)
+
+        probes, nodes = directions(self.probes, mirrored)
+        parts = (
+            directions(enrolled[at : at + _PART], False) for at in range(0, len(enrolled), _PART)
+        )
+        return np.hstack([probes @ jets.T * normaliser(nodes, theirs) for jets, theirs in parts])
 
 
 METHODS: dict[str, Callable[[Comparison], np.ndarray]] = {
     "direct": lambda c: c.direct(centred=False),
     "centred-direct": lambda c: c.direct(centred=True),
     "mirrored-direct": lambda c: c.direct(centred=True, mirrored=True),
-    "weighted-cosine": lambda c: weighted_cosine(c.responses, c.gallery.responses),
+    "weighted-cosine": lambda c: c.by_part(partial(weighted_cosine, c.responses)),
     "spearman": lambda c: spearman(*c.lists, np.float32),
     "rank-correlation": lambda c: c.per_node,
     "node-independent": lambda c: c.node_independent,

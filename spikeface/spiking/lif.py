@@ -133,7 +133,7 @@ class LIFCircuit:
         self.owners = owners_of(given, self.owners, len(self.gallery))
         if not (count := np.count_nonzero(self.gallery.weights) * self.gallery.values.shape[2]):
             raise SpikefaceError("the gallery has no node with a weight above 0")
-        check_limit(count, MAX_SYNAPSES, "synapses", "use Thorpe's circuit, which runs in blocks")
+        check_synapses(count)
 
     @classmethod
     def settable(cls) -> set[str]:
@@ -316,6 +316,10 @@ class LIFCircuit:
         images, nodes, size = self.gallery.values.shape
         layers = f"{nodes} nodes × {size} model neurons → {images} gallery neurons"
         return f"LIFCircuit({layers}, threshold {self.firing_threshold / mV:.1f} mV)"
+
+
+def check_synapses(count: float) -> None:
+    check_limit(count, MAX_SYNAPSES, "synapses", "use Thorpe's circuit, which takes any gallery")
 
 
 def spread_among(gallery: Responses, probes: Responses, horizon_ms: float) -> Quantity:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..coding.closed_form import MAX_SAMPLES, normaliser
 from ..coding.decisions import UNDECIDED, Decisions, leaders
-from ..coding.ranks import check_limit
+from ..coding.ranks import check_limit, list_lengths
 from ..errors import SpikefaceError
 from .conditions import Names, conditions_for, names_for
 from .evidence import with_evidence
@@ -169,7 +169,7 @@ def _sent(source: Any, dt_ms: float, decided: np.ndarray) -> tuple[np.ndarray, n
         stimulus, last = source.rounded(dt_ms), np.zeros(source.node_weights.shape)
         np.maximum.at(last.reshape(-1), stimulus.lists, stimulus.times_ms)
         return stimulus.until(decided).counts(), last
-    listed = np.hstack([(part.weights > 0) * part.order.shape[2] for part in source.code])
+    listed = list_lengths(source.code)
     times = np.rint(np.arange(listed.max(initial=1)) * source.step_ms / dt_ms) * dt_ms
     in_time = np.searchsorted(times, decided + dt_ms / 2)
     return np.minimum(listed, in_time[:, None]), times[(listed - 1).clip(0)]

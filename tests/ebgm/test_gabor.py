@@ -94,3 +94,9 @@ def test_8_bit_pixels_give_the_same_pyramid_as_floats_and_stay_as_they_were(loga
     expected = jets.pyramid(pixels / 255).octave(0)
     np.testing.assert_allclose(jets.pyramid(pixels).octave(0), expected, atol=1e-6)
     assert np.array_equal(pixels, before)
+
+
+@pytest.mark.parametrize("shape", [(675, 675), (389, 675), (390, 675), (3, 99_999), (99_999, 3)])
+def test_halving_in_bands_is_halving_the_whole(shape):
+    image = np.random.default_rng(0).random(shape, np.float32)
+    np.testing.assert_allclose(Pyramid(image).octave(1), cv2.pyrDown(image), atol=1e-6)

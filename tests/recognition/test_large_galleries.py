@@ -8,12 +8,12 @@ import pytest
 import spikeface
 from spikeface.files import archives
 from spikeface.files.on_disk import OnDisk
-from spikeface.recognition import database
+from spikeface.recognition import METHODS, database, methods
 from spikeface.recognition import gallery as galleries
 
 
 @pytest.fixture
-def file(gallery, heads, tmp_path, monkeypatch):
+def file(gallery, heads, tmp_path):
     mixed = spikeface.Gallery.from_contents(*gallery.contents())
     mixed.enroll(heads.select(heads.subjects[12:15], heads.situations[1:2]))
     mixed.save(tmp_path / "gallery.npz")
@@ -24,6 +24,8 @@ def as_large(monkeypatch):
     monkeypatch.setattr(archives, "_MOST_HELD", 0)
     monkeypatch.setattr(archives, "_HASHED_ROWS", 4)
     monkeypatch.setattr(database, "_PART", 4)
+    monkeypatch.setattr(methods, "_PART", 8)
+    monkeypatch.setattr(methods, "_JOINED", 2)
     monkeypatch.setattr(galleries, "MOST_SCORES", 30)
 
 
@@ -40,6 +42,29 @@ def test_it_answers_alike(file, heads, monkeypatch):
         assert (ours.subject, ours.known) == (theirs.subject, theirs.known)
         assert ours.score == pytest.approx(theirs.score, rel=1e-4)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(large.faces)).jets, usual.faces.jets)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_scores_alike(file, heads, monkeypatch, method):
+    probes = heads.select(heads.subjects[22:], heads.situations[2:])
+    expected = spikeface.Gallery.load(file).identify(probes, method=method, engine="closed-form")
+    as_large(monkeypatch)
+    results = spikeface.Gallery.load(file).identify(probes, method=method, engine="closed-form")
+    assert [r.score for r in results] == pytest.approx([r.score for r in expected], rel=1e-3)
+
+
+def test_the_lif_circuit_refuses_it_before_taking_memory(file, monkeypatch):
+    monkeypatch.setattr("spikeface.spiking.lif.MAX_SYNAPSES", 100_000)
+    monkeypatch.delattr(spikeface.Gallery, "responses")
+    with pytest.raises(spikeface.SpikefaceError, match="limit of 100,000"):
+        spikeface.Gallery.load(file).circuit("lif")
+
+
+def test_a_circuit_scores_as_identify_does(file, heads, monkeypatch):
+    as_large(monkeypatch)
+    large, probes = spikeface.Gallery.load(file), heads.select(heads.subjects[22:])
+    scores = large.circuit().run(large.encode(probes)).scores.max(axis=1)
+    assert scores == pytest.approx([result.score for result in large.identify(probes)], rel=1e-12)
 
 
 def test_it_is_edited_whole_and_outlives_its_file(file, monkeypatch):
