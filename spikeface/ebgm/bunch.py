@@ -94,12 +94,12 @@ class Bunch(Stored):
 
     def with_members(self, faces: Sequence[LabelledFace]) -> "Bunch":
         """A copy with the jets and example graphs of these faces, given as for `from_faces`."""
-        examples, jets, fitting = [], [], self.matching.fitting
+        examples, jets, levels = [], [], self.matching.fitting.levels
         for pyramid, landmarks in faces[: self.matching.most_members]:
             points = as_points(landmarks, self.nodes)
             example, frame, _ = standardised(points, self.shape)
             examples.append(example)
-            jets.append(matching_jets(pyramid, np.nan_to_num(points), frame, fitting))
+            jets.append(matching_jets(pyramid, np.nan_to_num(points), frame, levels))
         hidden = np.isnan(examples)
         # Where a face lacks a node, another face's jet takes its place.
         donors = np.where(hidden, hidden.argmin(0), np.arange(len(jets))[:, None])

@@ -193,10 +193,10 @@ def _retried(pyramid: Pyramid, bunches: Sequence[Bunch], graph: Graph) -> _Match
 
 def _finished(pyramid: Pyramid, bunches: Sequence[Bunch], match: _Match) -> _Match:
     """Place the single nodes of the graphs that contend."""
-    matching = bunches[0].matching
+    fitting, search = bunches[0].matching.fitting, bunches[0].matching.search
     return {
-        index: fit(pyramid, bunches[index], graph, matching.fitting.fine_rounds)
-        for index, graph in _contenders(match, matching.search).items()
+        index: fit(pyramid, bunches[index], graph, fitting.needed(fitting.fine_rounds, graph.lead))
+        for index, graph in _contenders(match, search).items()
     }
 
 

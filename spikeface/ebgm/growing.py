@@ -107,7 +107,7 @@ def _feed_gas(
         if graph.lead > lead and consistency(pyramid, bunch, graph) >= consistent:
             # The labelled jets place the nodes, or errors would build on errors.
             graph = fit(pyramid, replace(bunch, jets=labelled_jets), graph, fitting.fine_rounds)
-            gas.feed(matching_jets(pyramid, graph.points, graph.frame, fitting))
+            gas.feed(matching_jets(pyramid, graph.points, graph.frame, fitting.levels))
             bunch = replace(bunch, jets=np.hstack([labelled_jets, gas.units]))
             accepted.append((read, graph))
             del waiting[read]
@@ -116,7 +116,7 @@ def _feed_gas(
 
 def consistency(pyramid: Pyramid, bunch: Bunch, graph: Graph) -> float:
     """The share of the bunch's nodes that resemble the landmark they sit on more than any other."""
-    jets = matching_jets(pyramid, graph.points, graph.frame, bunch.matching.fitting)
+    jets = matching_jets(pyramid, graph.points, graph.frame, bunch.matching.fitting.levels)
     members = bunch.jets.reshape(*bunch.jets.shape[:2], -1)
     similarity = (members @ jets.reshape(len(jets), -1).conj().T).real.max(1)
     return float(np.mean(similarity.argmax(1) == np.arange(len(jets))))

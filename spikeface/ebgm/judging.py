@@ -62,7 +62,7 @@ def glanced(pyramid: Pyramid, bunch: "Bunch", start: Graph) -> Graph:
 
 def settled(pyramid: Pyramid, bunch: "Bunch", glance: Graph) -> Graph:
     """The rest of `judged`, or a `Fitting.shortcut` through it."""
-    rounds = _stages(bunch)[1][-1 if glance.lead > bunch.matching.fitting.shortcut else 0 :]
+    rounds = bunch.matching.fitting.needed(_stages(bunch)[1], glance.lead)
     return _judged(pyramid, bunch, glance, rounds) if rounds else glance
 
 

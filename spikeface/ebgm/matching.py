@@ -39,7 +39,7 @@ def fit(pyramid: Pyramid, bunch: "Bunch", start: Graph, rounds: Rounds | None = 
     geometry, scores = (bunch.shape, bunch.aligner, bunch.stiffness), np.empty(len(points))
     frame = bunch.aligner.dot(points).item(0)
     for levels in rounds or fitting.coarse_rounds + fitting.fine_rounds:
-        jets = pyramid.jets(points, frame, levels, reach=fitting.reach)
+        jets = pyramid.jets(points, frame, levels)
         answers = consult(jets, *bunch.members(levels), fitting.vote_width)
         frame, score = _relax(points, scores, answers, *geometry, *strength)
     return Graph(bunch.nodes, points, frame, score, scores, start.lead)

@@ -204,9 +204,7 @@ class Fitting(Stored):
     fine_rounds : tuple of tuple of int
         Those of each round that places the single nodes.
     shortcut : float
-        If the first coarse round gives this lead, the last follows at once.
-    reach : float
-        The kernels are cut off after so many s.d. of their envelope.
+        A face with this lead gets, after the first round, only the last coarse and the last fine one.
     vote_width : float
         A member's say in placing a node falls by a factor e for each such step by which its
         ``S_φ`` is below the best, since several members point more steadily than one.
@@ -219,7 +217,6 @@ class Fitting(Stored):
     coarse_rounds: Rounds = ((4, 5, 6), (3, 4, 5), (2, 3, 4))
     fine_rounds: Rounds = ((0, 1, 2, 3, 4), (0, 1, 2, 3, 4))
     shortcut: float = 99.0
-    reach: float = 3.0
     vote_width: float = 0.05
     pull: float = 4.0
     pull_exponent: float = 3
@@ -228,6 +225,10 @@ class Fitting(Stored):
     def levels(self) -> range:
         """The levels that a bunch's jets need: from the finest to the coarsest of any round."""
         return range(1 + max(map(max, self.coarse_rounds + self.fine_rounds)))
+
+    def needed(self, rounds: Rounds, lead: float) -> Rounds:
+        """Those of some ``rounds`` that a face with this ``lead`` gets."""
+        return rounds[-1:] if lead > self.shortcut else rounds
 
 
 @dataclass(frozen=True, repr=False)

@@ -24,7 +24,6 @@ from .lanes import (
     total,
     wrapped,
 )
-from .settings import Fitting
 
 _JET = (-2, -1)
 _TINY = np.float32(1e-30)
@@ -39,10 +38,10 @@ def normalised(jets: np.ndarray) -> np.ndarray:
 
 
 def matching_jets(
-    pyramid: Pyramid, points: np.ndarray, frame: complex, fitting: Fitting
+    pyramid: Pyramid, points: np.ndarray, frame: complex, levels: Sequence[int]
 ) -> np.ndarray:
     """Jets as a bunch holds them: of length 1, and square-rooted so that no one edge decides."""
-    jets = pyramid.jets(points, frame, fitting.levels, reach=fitting.reach)
+    jets = pyramid.jets(points, frame, levels)
     return normalised(jets / np.sqrt(abs(jets) + np.float32(1e-12)))
 
 

@@ -55,7 +55,7 @@ class Jets(Stored):
             return Pyramid(grey, as_floats)
         white = 255 if grey.dtype == np.uint8 else 1
         mean = float(np.float16(cv2.mean(grey)[0] / white))  # rounded, so that both types agree
-        return Pyramid(grey, partial(_logarithm, 1 / white, self.black * mean + 1e-9))
+        return Pyramid(grey, partial(_logarithm, self.black * mean + 1e-9))
 
     def at(self, pyramid: Pyramid, points: np.ndarray, frame: complex) -> tuple[np.ndarray, ...]:
         """Take jets at points of an image.
@@ -91,6 +91,8 @@ class Jets(Stored):
         return levels * ORIENTATIONS + -turns % ORIENTATIONS
 
 
-def _logarithm(scale: float, offset: float, grey: np.ndarray) -> np.ndarray:
-    values = cv2.addWeighted(grey, scale, grey, 0, offset, dtype=cv2.CV_32F)
+def _logarithm(offset: float, grey: np.ndarray) -> np.ndarray:
+    """Floats are taken back to 8-bit steps, so that they give exactly what their file gives."""
+    grey = grey if grey.dtype == np.uint8 else 255 * grey
+    values = cv2.addWeighted(grey, 1 / 255, grey, 0, offset, dtype=cv2.CV_32F)
     return cv2.log(values, values)

@@ -167,13 +167,19 @@ class Preset(Stored):
     defects: Defects | None = None
     blending: float = 0.0
 
+    def __repr__(self) -> str:
+        usual = PRESETS.get(self.name, DEFAULT)
+        own = {name: v for name, v in vars(self).items() if v != getattr(usual, name)}
+        changes = "".join(f", {name}={value!r}" for name, value in own.items())
+        return f"replace({usual.name.upper()}{changes})" if own else usual.name.upper()
+
 
 PAPER = Preset("paper", BunchGraphs(), Exemplars())
 """The published method."""
 
 _JETS = Jets((0, 1, 2, 3, 4, 5, 6), exponent=0.7, logarithm=True, slope=0.8, narrowing=0.88)
-# A quick fit. Its landmarks' error is 4% larger, which these jets do not feel.
-MATCHING = Matching(fitting=Fitting(fine_rounds=((0, 1, 2, 3, 4),), shortcut=4.0, reach=2.5))
+# The shortcut raises a clear face's landmark error by some 3%, which these jets do not feel.
+MATCHING = Matching(fitting=Fitting(shortcut=4.0))
 DEFAULT = Preset(
     "default",
     BunchGraphs(_JETS, Lattice(spacing=14.0, overhang=30.0, crown=45.0), "gas", matching=MATCHING),

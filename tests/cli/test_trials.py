@@ -18,8 +18,9 @@ def test_a_table_that_pandas_and_pyddm_read(run, lab):
     assert "Wrote 6 trials to out.csv; 0 undecided, 2 failed" in outcome.err
     header, first, _, second, *_ = Path("out.csv").read_text().splitlines()
     assert header == "path,subject,choices,noise,Note,repeat,response,correct,rt,total_spikes,error"
-    assert first.startswith("../heads/yaw+45/0012.png,0012,0012|0013,0.1,'=1+1,0,0012,1,0.2")
-    assert second.startswith("../heads/yaw+45/0013.png,0013,,,007,0,0013,1,0.2")
+    assert first.startswith("../heads/yaw+45/0012.png,0012,0012|0013,0.1,'=1+1,0,0012,1,")
+    assert second.startswith("../heads/yaw+45/0013.png,0013,,,007,0,0013,1,")
+    assert pd.read_csv("out.csv").rt.dropna().between(0.25, 0.4, "right").all()
     assert not Path(".out.csv.blocks").exists()
     pyddm = pytest.importorskip("pyddm")
     sample = pyddm.Sample.from_pandas_dataframe(pd.read_csv("out.csv"), "rt", "correct")

@@ -61,7 +61,7 @@ def test_the_lif_circuit_refuses_it_before_taking_memory(file, monkeypatch):
 
 
 def test_a_circuit_scores_as_identify_does(file, heads, monkeypatch):
-    as_large(monkeypatch)
+    monkeypatch.setattr(database, "_PART", 4)
     large, probes = spikeface.Gallery.load(file), heads.select(heads.subjects[22:])
     scores = large.circuit().run(large.encode(probes)).scores.max(axis=1)
     assert scores == pytest.approx([result.score for result in large.identify(probes)], rel=1e-12)

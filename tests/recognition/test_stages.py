@@ -243,4 +243,4 @@ def test_objects_print_in_a_few_lines(gallery, heads):
         *(protocol, partition, Task.of(partition, partition.probes())),
         spikeface.evaluate(protocol, "yaw+00"),
     ):
-        assert len(repr(thing)) < 600 and " at 0x" not in repr(thing), repr(thing)
+        assert len(repr(thing)) < 500 and " at 0x" not in repr(thing), repr(thing)
