@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # With DATASET set, `demo` and `reproduce` run on those photographs instead of rendered heads.
 DATASET ?=

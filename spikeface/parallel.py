@@ -13,21 +13,18 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from .errors import SpikefaceError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _WORTH_A_PROCESS = 1.0  # seconds of work
 _BATCH_SECONDS = 2.0  # the function and its data are sent anew with each batch
 _blas_lock, _blas_limit, _blas_callers = threading.RLock(), ExitStack(), 0
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     jobs: int = -1,
@@ -119,13 +116,15 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+def _in_folder[Item, Result](
+    folder: Path, function: Callable[[Item], Result], item: Item
+) -> Result:
     """Worker processes are reused, and must follow the caller for relative paths to hold."""
     os.chdir(folder)
     return function(item)
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     """Show a labelled bar in a terminal or a notebook while several ``items`` are consumed."""
     from rich.console import Console
 
@@ -143,7 +142,7 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         yield from items
 
 
-def attempt(work: Callable[..., Result], *arguments: object) -> Result | SpikefaceError:
+def attempt[Result](work: Callable[..., Result], *arguments: object) -> Result | SpikefaceError:
     """The result, or the error that the user can put right, so that a batch can go on."""
     try:
         return work(*arguments)

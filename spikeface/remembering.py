@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
-Result = TypeVar("Result")
 
-
-def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+def remembered[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Keep a function's results for as long as its first argument lives, which must not change."""
     results: WeakKeyDictionary[Any, dict[Any, Result]] = WeakKeyDictionary()
 

@@ -41,7 +41,7 @@ def thorpe(bench):
     times = in_turns(textbook, partial(ours, 0), pruned) / [len(few.order), count, count]
     bench.report("Nothing pruned, per probe", times[1], None, "textbook Brian2", times[0])
     bench.report("Pruned, per probe", times[2])
-    if importlib.util.find_spec("nest"):
+    if importlib.util.find_spec("nest"):  # it is slow to build, so no extra installs it
         cut = probes.pruned(), gallery.pruned()
         np.testing.assert_allclose(peers.nest_network(*cut)(), pruned().scores, rtol=1e-6)
         nest = min(best(peers.nest_network(*cut), 1) for _ in range(2))

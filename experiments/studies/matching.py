@@ -75,7 +75,7 @@ def measured(pairs):
     said = (trials.response == "same").where(trials.response.notna()).astype(float)
     design["spikeface"] = said.groupby(trials.pair).mean()
     design["spikeface_rt"] = trials.groupby("pair").rt.median()
-    design["weighted-cosine"] = list(map(cosine, design.study, design.path))
+    design["weighted-cosine"] = list(map(cosine, design.study, design.path, strict=True))
     if args.peer:
         vectors = [[describe(cv2.imread(str(p))) for p in design[c]] for c in ("study", "path")]
         design["peer"] = pd.Series(np.einsum("pv,pv->p", *vectors)).replace(0, np.nan)

@@ -29,7 +29,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     table = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        print("  ".join(map(str.ljust, row, widths)).rstrip(), flush=True)
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip(), flush=True)
 
 
 def people(count: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from click import argument, command, option
 
@@ -20,8 +20,6 @@ from .output import print_json, print_line, say
 
 if TYPE_CHECKING:
     from ..recognition import Gallery, Identification, Verification
-
-Answer = TypeVar("Answer", "Identification", "Verification")
 
 
 @command()
@@ -133,7 +131,7 @@ def _print_identification(result: "Identification", json: bool, boxed: bool) -> 
         print_line(result.path, name, f"[{ranking}]", f"({verdict}; {details})")
 
 
-def _answers(
+def _answers[Answer: ("Identification", "Verification")](
     ask: Callable[..., Iterable[Answer]], inputs: Sequence[str], selection: Selection, json: bool
 ) -> Iterator[Answer]:
     """The answers in input order. Failures are printed in their place, and end in status 1."""

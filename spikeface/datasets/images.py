@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
@@ -16,7 +16,7 @@ from .dataset import Dataset
 from .decoding import FORMAT_NAMES, PILLOW_FORMATS, TOO_LARGE, decode_file, decode_pillow
 from .grey import MAX_CHANNELS, as_floats, grey_from_samples
 
-ImageLike: TypeAlias = PathLike | np.ndarray | Image.Image | bytes | IO[bytes]
+type ImageLike = PathLike | np.ndarray | Image.Image | bytes | IO[bytes]
 """A path, a grey, RGB or RGBA array, a Pillow image, a file's bytes, or an open binary file."""
 
 _BYTES: tuple[Any, ...] = (bytes, bytearray, memoryview)

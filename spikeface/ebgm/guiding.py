@@ -67,7 +67,7 @@ def fit_from(
 def _checked(landmarks: Landmarks, known: set[str], pyramid: Pyramid) -> _Points:
     try:
         given = {str(node): complex(float(x), float(y)) for node, (x, y) in landmarks.items()}
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise SpikefaceError("landmarks must give each node's name its (x, y)") from None
     names = known | {mirror_name(node) for node in known}
     if unknown := [node for node in given if node not in names and not _on_mouth(node)]:

@@ -204,7 +204,7 @@ class Fitting(Stored):
     fine_rounds : tuple of tuple of int
         Those of each round that places the single nodes.
     shortcut : float
-        A face with this lead gets, after the first round, only the last coarse and the last fine one.
+        After the first round, a face with this lead gets only the last coarse and last fine one.
     vote_width : float
         A member's say in placing a node falls by a factor e for each such step by which its
         ``S_φ`` is below the best, since several members point more steadily than one.

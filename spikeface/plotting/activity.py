@@ -263,7 +263,9 @@ def plot_weights(
     ax.figure.colorbar(matrix, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="Weight")
     ax.set_xlabel(across)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
-    _name_rows(ax, [str(row) if subjects is None else subjects[row] for row in rows], "Gallery")
+    _name_rows(
+        ax, [str(row) if subjects is None else subjects[row] for row in rows.tolist()], "Gallery"
+    )
     return ax
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import islice, repeat
+from itertools import batched, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -587,7 +587,7 @@ def _in_batches(
     size: int,
 ) -> Iterator[Any]:
     """A ``result`` for each image, from what ``answer`` says of the faces among a batch."""
-    while batch := list(islice(found, size)):
+    for batch in batched(found, size, strict=False):
         said = answer([face for _, face in batch if isinstance(face, Face)])
         for path, face in batch:
             if not isinstance(face, Face):

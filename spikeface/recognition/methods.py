@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
+from itertools import batched
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -84,18 +84,17 @@ class Comparison:
 
     def by_part(self, score: Callable[[Responses], np.ndarray]) -> np.ndarray:
         """Score against the gallery's responses, which need not fit in memory all at once."""
-        gallery, scores = self.gallery, []
+        gallery = self.gallery
         small = gallery_responses(gallery.model.database, gallery.faces, gallery.subjects)
-        while parts := list(islice(small, _JOINED)):
-            scores.append(score(Responses.joined(parts)))
-        return np.hstack(scores)
+        parts = map(Responses.joined, batched(small, _JOINED, strict=False))
+        return np.hstack([score(images) for images in parts])
 
     def direct(self, centred: bool, mirrored: bool = False) -> np.ndarray:
         """The mean cosine of the features at the nodes that both images have."""
         people, enrolled = self.gallery.model.database.people, self.gallery.faces
 
         def directions(faces: Faces, flip: bool) -> tuple[np.ndarray, np.ndarray]:
-            jets = faces.jets.astype(np.float32)
+            jets: np.ndarray = faces.jets.astype(np.float32)
             for situation, at in faces.by_situation().items() if centred else ():
                 jets[at] -= people.mean_faces[situation]
             jets = people.nodes.mirrored(jets) if flip else jets

@@ -137,7 +137,7 @@ class Recording:
         for layer, names in _SPIKES.items():
             of_trial, neurons, times = self.spikes(layer)
             first, end = np.searchsorted(of_trial, [chosen, chosen + 1])
-            at = np.concatenate([*map(np.arange, first, end)])
+            at = np.concatenate([*map(np.arange, first, end, strict=True)])
             renumbered = np.repeat(np.arange(len(chosen), dtype=np.int32), end - first)
             parts |= zip(names, (renumbered, neurons[at], times[at]), strict=True)
             if layer == "model" and self.spike_evidence is not None:
