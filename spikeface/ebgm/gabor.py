@@ -39,7 +39,7 @@ _COSINES, _SINES = np.array([_DIRECTIONS.real, _DIRECTIONS.imag], np.float32).re
 _QUARTER_TURNS = np.tile(np.array([0, np.pi / 2], np.float32), ORIENTATIONS)
 _BAND = 2**17  # pixels
 _as_floats = partial(np.ascontiguousarray, dtype=np.float32)
-_Sums = tuple[np.ndarray, ...]  # lanes for each orientation; as a tuple, they stay in registers
+_TOGETHER = 4  # sets of lanes that are summed at once; AVX2 has too few registers for more
 
 
 def wavenumber(level: float) -> float:
@@ -212,6 +212,7 @@ def _respond(
     sets, steepness = -(-2 * half // LANES), -0.5 / (spread * spread)
     down, across = np.empty((half, LANES), np.float32), np.empty((sets, LANES**2), np.float32)
     kx, ky = _carriers(wave * zoom, octave, spread, down, across)
+    folded = np.empty((half, 2 * LANES), np.float32)
     products, downward = np.empty(LANES**2, np.float32), np.empty(sets * LANES, np.float32)
 
     for index in range(len(points)):
@@ -225,37 +226,49 @@ def _respond(
             store(filled(0), products, lane)
         for columns in range(sets):
             first = left + columns * LANES
-            cosines, sines = _column_sums(image, first, top, grey, downward, down)
+            _fold(image, first, top, grey, downward, folded)
             envelope = _envelope(first - x, steepness)
-            for turn in range(ORIENTATIONS):
-                real, imaginary = envelope * cosines[turn], envelope * sines[turn]
-                even, odd = 2 * turn * LANES, (2 * turn + 1) * LANES
-                cos, sin = load(across, columns, even), load(across, columns, odd)
-                store(load(products, even) + real * cos - imaginary * sin, products, even)
-                store(load(products, odd) + real * sin + imaginary * cos, products, odd)
+            for lane in range(0, LANES, _TOGETHER):
+                sums = _column_sums(folded, down, lane)
+                for at in range(0, _TOGETHER, 2):
+                    real, imaginary = envelope * sums[at], envelope * sums[at + 1]
+                    even, odd = (lane + at) * LANES, (lane + at + 1) * LANES
+                    cos, sin = load(across, columns, even), load(across, columns, odd)
+                    store(load(products, even) + real * cos - imaginary * sin, products, even)
+                    store(load(products, odd) + real * sin + imaginary * cos, products, odd)
         # The waves' phase was 0 at the patch's middle, and must be so at the point.
         shift = kx * (x - (left + half - 0.5)) + ky * (y - (top + half - 0.5))
-        sums, sine = row_totals(products), cosine(shift + 2 * load(_QUARTER_TURNS, 0) + math.pi / 2)
-        store(sums * cosine(shift) + swapped(sums) * sine, parts, index, slot, 0)
+        totals, sine = row_totals(products), cosine(shift + 2 * load(_QUARTER_TURNS, 0) + math.pi / 2)
+        store(totals * cosine(shift) + swapped(totals) * sine, parts, index, slot, 0)
 
 
 @helper
-def _column_sums(
-    image: np.ndarray, left: int, top: int, grey: float, downward: np.ndarray, down: np.ndarray
-) -> tuple[_Sums, _Sums]:
-    """One set of lanes of a patch's columns, under each orientation's cosine and sine."""
-    (height, width), o = image.shape, filled(0)
+def _fold(
+    image: np.ndarray, left: int, top: int, grey: float, downward: np.ndarray, folded: np.ndarray
+) -> None:
+    """Fill in the sums and the differences of opposite rows, for one set of a patch's columns.
+
+    About the patch's middle a cosine is even and a sine odd, so each needs only one of these.
+    """
+    height, width = image.shape
     left = _within(left, width - LANES + 1)
-    cosines: _Sums = (o, o, o, o, o, o, o, o)
-    sines = cosines
-    # About the patch's middle, a cosine is even and a sine odd, so rows go in pairs.
-    for row in range(len(down)):
-        opposite = max(0, 2 * len(down) - 1 - row)
+    for row in range(len(folded)):
+        opposite = max(0, 2 * len(folded) - 1 - row)
         upper = (load(image, _within(top + row, height), left) - grey) * downward[row]
         lower = (load(image, _within(top + opposite, height), left) - grey) * downward[opposite]
-        cosines = _added(cosines, upper + lower, down, row, 0)
-        sines = _added(sines, upper - lower, down, row, 1)
-    return cosines, sines
+        store(upper + lower, folded, row, 0)
+        store(upper - lower, folded, row, LANES)
+
+
+@helper
+def _column_sums(folded: np.ndarray, down: np.ndarray, lane: int) -> tuple[np.ndarray, ...]:
+    """The columns' sums under the cosine and the sine wave of two orientations."""
+    a = b = c = d = filled(0)
+    for row in range(len(down)):
+        even, odd = load(folded, row, 0), load(folded, row, LANES)
+        a, b = a + even * down[row, lane], b + odd * down[row, lane + 1]
+        c, d = c + even * down[row, lane + 2], d + odd * down[row, lane + 3]
+    return a, b, c, d
 
 
 @helper
@@ -299,21 +312,6 @@ def _compensated(k: np.ndarray, octave: int, spread: float) -> tuple[np.ndarray,
         k = k + drag * tangent
         angle, drag = angle / 2, drag / 2
     return k, gain
-
-
-@helper
-def _added(sums: _Sums, pixels: np.ndarray, down: np.ndarray, row: int, part: int) -> _Sums:
-    """Add a row of pixels to each orientation's sums, for the real or the imaginary part."""
-    return (
-        sums[0] + pixels * down[row, part],
-        sums[1] + pixels * down[row, part + 2],
-        sums[2] + pixels * down[row, part + 4],
-        sums[3] + pixels * down[row, part + 6],
-        sums[4] + pixels * down[row, part + 8],
-        sums[5] + pixels * down[row, part + 10],
-        sums[6] + pixels * down[row, part + 12],
-        sums[7] + pixels * down[row, part + 14],
-    )
 
 
 @helper

@@ -6,7 +6,7 @@ import numpy as np
 
 from .lanes import LANES, filled, in_lanes, kernel, largest, load, store
 
-_TOGETHER = 8  # cells that are summed side by side, so that each weight is read once for all
+_TOGETHER = 6  # cells that share each reading of a weight; AVX2 has too few registers for more
 
 
 class Stencils(NamedTuple):
@@ -108,7 +108,7 @@ def _slide(
             taken += first + index < len(places) and places[first + index] < (group + 1) * cells
             cell = places[first + taken - 1] - group * cells
             starts[index] = (cell + cell // (columns - width + 1) * (width - 1)) * channels
-        a = b = c = d = e = f = g = h = filled(0)
+        a = b = c = d = e = f = filled(0)
         for tap in range(len(taps)):
             weight, under = load(weights, group, tap, 0), offsets[tap]
             a = a + weight * values[starts[0] + under]
@@ -117,9 +117,7 @@ def _slide(
             d = d + weight * values[starts[3] + under]
             e = e + weight * values[starts[4] + under]
             f = f + weight * values[starts[5] + under]
-            g = g + weight * values[starts[6] + under]
-            h = h + weight * values[starts[7] + under]
-        for index, sums in enumerate((a, b, c, d, e, f, g, h)):
+        for index, sums in enumerate((a, b, c, d, e, f)):
             store(sums, result, first + index, 0)
         first += taken
     return result[: len(places)]
