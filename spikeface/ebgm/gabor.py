@@ -212,39 +212,44 @@ def _respond(
     sets, steepness = -(-2 * half // LANES), -0.5 / (spread * spread)
     down, across = np.empty((half, LANES), np.float32), np.empty((sets, LANES**2), np.float32)
     kx, ky = _carriers(wave * zoom, octave, spread, down, across)
-    folded = np.empty((half, 2 * LANES), np.float32)
-    products, downward = np.empty(LANES**2, np.float32), np.empty(sets * LANES, np.float32)
+    folded, products = np.empty((half, 2 * LANES), np.float32), np.empty(LANES**2, np.float32)
+    envelopes = np.empty((2, sets * LANES), np.float32)  # down the patch, and across it
 
     for index in range(len(points)):
         x, y = points[index].real / zoom + LANES, points[index].imag / zoom
         left, top = math.floor(x) - half + 1, math.floor(y) - half + 1
-        for row in range(0, 2 * half, LANES):
-            store(_envelope(top + row - y, steepness), downward, row)
+        for pixel in range(0, 2 * half, LANES):
+            store(_envelope(top + pixel - y, steepness), envelopes, 0, pixel)
+            store(_envelope(left + pixel - x, steepness), envelopes, 1, pixel)
         # Less the middle pixel's brightness, the truncated kernel is free of DC.
         grey = image[_within(top + half, image.shape[0]), _within(left + half, image.shape[1])]
         for lane in range(0, LANES**2, LANES):
             store(filled(0), products, lane)
         for columns in range(sets):
-            first = left + columns * LANES
-            _fold(image, first, top, grey, downward, folded)
-            envelope = _envelope(first - x, steepness)
+            _fold(image, left + columns * LANES, top, grey, envelopes, folded)
             for lane in range(0, LANES, _TOGETHER):
                 sums = _column_sums(folded, down, lane)
+                envelope = load(envelopes, 1, columns * LANES)
                 for at in range(0, _TOGETHER, 2):
                     real, imaginary = envelope * sums[at], envelope * sums[at + 1]
                     even, odd = (lane + at) * LANES, (lane + at + 1) * LANES
                     cos, sin = load(across, columns, even), load(across, columns, odd)
                     store(load(products, even) + real * cos - imaginary * sin, products, even)
                     store(load(products, odd) + real * sin + imaginary * cos, products, odd)
-        # The waves' phase was 0 at the patch's middle, and must be so at the point.
-        shift = kx * (x - (left + half - 0.5)) + ky * (y - (top + half - 0.5))
-        totals, sine = row_totals(products), cosine(shift + 2 * load(_QUARTER_TURNS, 0) + math.pi / 2)
+        store(row_totals(products), parts, index, slot, 0)
+
+    # The waves' phase was 0 at each patch's middle, and must be so at its point.
+    for index in range(len(points)):
+        x, y = points[index].real / zoom + LANES, points[index].imag / zoom
+        shift = kx * (x - math.floor(x) - 0.5) + ky * (y - math.floor(y) - 0.5)
+        totals = load(parts, index, slot, 0)
+        sine = cosine(shift + 2 * load(_QUARTER_TURNS, 0) + math.pi / 2)
         store(totals * cosine(shift) + swapped(totals) * sine, parts, index, slot, 0)
 
 
 @helper
 def _fold(
-    image: np.ndarray, left: int, top: int, grey: float, downward: np.ndarray, folded: np.ndarray
+    image: np.ndarray, left: int, top: int, grey: float, envelopes: np.ndarray, folded: np.ndarray
 ) -> None:
     """Fill in the sums and the differences of opposite rows, for one set of a patch's columns.
 
@@ -254,8 +259,8 @@ def _fold(
     left = _within(left, width - LANES + 1)
     for row in range(len(folded)):
         opposite = max(0, 2 * len(folded) - 1 - row)
-        upper = (load(image, _within(top + row, height), left) - grey) * downward[row]
-        lower = (load(image, _within(top + opposite, height), left) - grey) * downward[opposite]
+        upper = (load(image, _within(top + row, height), left) - grey) * envelopes[0, row]
+        lower = (load(image, _within(top + opposite, height), left) - grey) * envelopes[0, opposite]
         store(upper + lower, folded, row, 0)
         store(upper - lower, folded, row, LANES)
 
