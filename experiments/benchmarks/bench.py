@@ -97,6 +97,12 @@ class Bench:
             self.args.dataset or self._rendered(16 if self.args.small else 102), "usual"
         )
 
+    @property
+    def all_views(self):
+        """The manifest of everyone, with London's profiles if they are there."""
+        profiles = (self.args.dataset or self.usual.folder) / "manifest-with-profiles.csv"
+        return profiles if profiles.exists() else self.usual.folder / "everyone.csv"
+
     @cached_property
     def cohort(self):
         """The papers' 500 model and 515 gallery people."""

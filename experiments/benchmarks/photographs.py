@@ -23,9 +23,7 @@ def peer(bench):
     if not bench.args.other:
         return
     with pinned(len(CORES)):
-        everyone = spikeface.read_dataset(folder / "everyone.csv")
-        profiles = bench.args.dataset / "manifest-with-profiles.csv"
-        trained = spikeface.train(profiles if profiles.exists() else everyone)
+        trained = spikeface.train(bench.all_views)
         models = {"DATASET's model": trained, "builtin": spikeface.builtin_model()}
     for other in bench.args.other:
         images, shown = (
@@ -48,7 +46,7 @@ def _compare(bench, name, gallery, enrolled, probes, side):
 
     known = vectors(enrolled)
     works = (lambda: gallery.identify(probes), lambda: (vectors(probes) @ known.T).argmax(axis=1))
-    ours, theirs = in_turns(*works) / len(probes)
+    ours, theirs = in_turns(*works, repeats=7) / len(probes)
     bench.report(
         f"{name}: each of {len(probes)} photographs", ours, None, f"peer at {side}", theirs
     )

@@ -57,24 +57,20 @@ def crowd(bench):
 
 
 def cores(bench):
-    """Jobs of about half a minute on one core."""
+    """Jobs of about half a minute on one core, and a long experiment."""
     folder, gallery, probes = bench.usual
     rows = ({"path": photo.path, "subject": photo.subject} for photo in probes)
-    write_table(folder / "design.csv", rows)
-    home, scale = gallery.faces.situations[0], 1 if bench.args.small else 16
-    cohort = bench.cohort.folder
+    write_table(design := folder / "design.csv", rows)
+    home, scale = gallery.faces.situations[0], 1 if bench.args.small else 10
+    trials = ("trials", folder / "gallery.npz", design, "--out", folder / "trials.csv", "--repeats")
     for command in (
-        ("train", cohort / "teachers.csv", "--out", cohort / "timed.npz"),
+        ("train", bench.all_views, "--out", folder / "timed.npz"),
         ("evaluate", folder / "everyone.csv", "--gallery-situation", home, "--partitions", scale),
-        (
-            "trials",
-            folder / "gallery.npz",
-            folder / "design.csv",
-            "--repeats",
-            scale,
-            "--out",
-            folder / "trials.csv",
-        ),
+        (*trials, scale),
     ):
         (one, _), (two, _) = (shell(*command, cores=count) for count in (1, 2))
         bench.report(f"Shell: {command[0]} on two cores", two, None, "one core", one)
+    repeats = 1 if bench.args.small else -(-10_000 // len(probes))
+    bench.report(
+        f"Shell: {repeats * len(probes):,} trials on two cores", *shell(*trials, repeats, cores=2)
+    )

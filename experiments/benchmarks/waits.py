@@ -77,14 +77,17 @@ def recordings(bench):
     bench.report(
         f"Record {len(shown) * repeats} lif trials", best(lambda: kept.append(record()), 1)
     )
+    draw = partial(plotting.save_figure, path=folder / "trial.png")
+    bench.report("Draw one of them", best(lambda: draw(plotting.plot_trial(kept[0][0])), 2))
     works = {
-        "Draw one of them": lambda r: plotting.save_figure(
-            plotting.plot_trial(r[0]), folder / "trial.png"
-        ),
-        "Export them as a table": spiking.to_table,
+        "a table": spiking.to_table,
+        "CSV": partial(spiking.write_csv, path=folder / "spikes.csv"),
     }
     if importlib.util.find_spec("neo") and importlib.util.find_spec("pynwb"):
-        works["Export them to Neo"] = spiking.to_neo
-        works["Write them as NWB"] = lambda r: spiking.write_nwb(r, folder / "trials.nwb")
+        works |= {
+            "Neo": spiking.to_neo,
+            "NWB": partial(spiking.write_nwb, path=folder / "trials.nwb"),
+        }
+    many = kept[0][np.tile(np.arange(len(kept[0])), 10)]
     for name, work in works.items():
-        bench.report(name, best(partial(work, kept[0]), 2))
+        bench.report(f"Export {len(many):,} trials as {name}", best(partial(work, many), 2))

@@ -131,7 +131,7 @@ def to_neo(recording: Recording) -> "neo.Block":
         name = f"trial {row['trial']}" if len(recording) > 1 else "trial"
         segment = neo.Segment(name=name, index=row["trial"])
         segment.annotations.update(row | {"response": "".join(winners)})
-        train = partial(_neo_train, segment, neurons, span, *_spikes_by_neuron(trial, 0))
+        train = partial(_neo_train, segment, neurons, span, *_spikes(trial)[1:])
         segment.spiketrains._items = LazyTrains(train, len(neurons["layer"]))
         for name, unit in _signals(recording).items():
             labels = {column: np.array(names) for column, names in columns[name].items()}
@@ -216,12 +216,12 @@ def write_nwb(recording: Recording, path: PathLike, **metadata: Any) -> None:
 
 
 def _neo_train(
-    segment: Any, neurons: Any, span: Any, times: np.ndarray, ends: np.ndarray, row: int
+    segment: Any, neurons: Any, span: Any, rows: np.ndarray, times: np.ndarray, row: int
 ) -> Any:
     import neo
     import quantities as pq
 
-    own = times[ends[row - 1] if row else 0 : ends[row]]
+    own = np.sort(times[rows == row])
     about = {name: column[row] for name, column in neurons.items()}
     train = neo.SpikeTrain(own, span[1] * pq.ms, pq.ms, t_start=span[0] * pq.ms, **about)
     train.segment = segment
@@ -233,7 +233,10 @@ def _nwb_units(recording: Recording, onsets: np.ndarray) -> Any:
     from hdmf.common import VectorData, VectorIndex
     from pynwb.misc import Units
 
-    times, ends = _spikes_by_neuron(recording, onsets)
+    trials, rows, times = _spikes(recording)
+    times = times + onsets[trials]
+    times = times[np.lexsort((times, rows))]
+    ends = np.bincount(rows, minlength=sum(recording.layers.values())).cumsum()
     spans = np.tile([0, onsets[-1] + recording.span[1]], (len(ends), 1))  # Neo takes only one each
     cells = {"spike_times": times / 1000, "obs_intervals": spans / 1000, **_neurons(recording)}
     spikes, observed, *others = (
@@ -306,13 +309,6 @@ def _spikes(recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     firsts = np.cumsum([0, *recording.layers.values()])
     rows = [own.astype(int) + first for own, first in zip(neurons, firsts, strict=False)]
     return np.concatenate(trials), np.concatenate(rows), np.concatenate(times, dtype=float)
-
-
-def _spikes_by_neuron(recording: Recording, onsets: Any) -> tuple[np.ndarray, np.ndarray]:
-    """All spike times after the trials' onsets, neuron after neuron, and where each one's end."""
-    trials, rows, times = _spikes(recording)
-    times, count = times + np.atleast_1d(onsets)[trials], sum(recording.layers.values())
-    return times[np.lexsort((times, rows))], np.bincount(rows, minlength=count).cumsum()
 
 
 def _step(recording: Recording) -> float:

@@ -12,7 +12,9 @@ class LazyTrains(MutableSequence[Any]):
     """
 
     def __init__(self, make: Callable[[int], Any], count: int) -> None:
-        self._make, self._slots = make, list[Any](range(count))
+        # A slot holds a train, or the index of one. A range takes no room until it is changed.
+        self._make, self._made = make, dict[int, Any]()
+        self._slots: Any = range(count)
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -20,18 +22,20 @@ class LazyTrains(MutableSequence[Any]):
     def __getitem__(self, at: Any) -> Any:
         if isinstance(at, slice):
             return [self[index] for index in range(len(self))[at]]
-        if isinstance(self._slots[at], int):
-            self._slots[at] = self._make(self._slots[at])
-        return self._slots[at]
+        if not isinstance(slot := self._slots[at], int):
+            return slot
+        if slot not in self._made:
+            self._made[slot] = self._make(slot)
+        return self._made[slot]
 
     def __setitem__(self, at: Any, train: Any) -> None:
-        self._slots[at] = train
+        self._changeable()[at] = train
 
     def __delitem__(self, at: Any) -> None:
-        del self._slots[at]
+        del self._changeable()[at]
 
     def insert(self, index: int, value: Any) -> None:
-        self._slots.insert(index, value)
+        self._changeable().insert(index, value)
 
     def __add__(self, other: Any) -> list[Any]:
         return [*self, *other]
@@ -41,3 +45,8 @@ class LazyTrains(MutableSequence[Any]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} spike trains>"
+
+    def _changeable(self) -> list[Any]:
+        if isinstance(self._slots, range):
+            self._slots = list(self._slots)
+        return self._slots

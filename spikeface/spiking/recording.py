@@ -136,7 +136,8 @@ class Recording:
         parts["conditions"] = {name: column[chosen] for name, column in self.conditions.items()}
         for layer, names in _SPIKES.items():
             of_trial, neurons, times = self.spikes(layer)
-            first, end = np.searchsorted(of_trial, [chosen, chosen + 1])
+            # Keys of another type would have every spike converted, for each trial taken.
+            first, end = np.searchsorted(of_trial, np.array([chosen, chosen + 1], of_trial.dtype))
             at = np.concatenate([*map(np.arange, first, end, strict=True)])
             renumbered = np.repeat(np.arange(len(chosen), dtype=np.int32), end - first)
             parts |= zip(names, (renumbered, neurons[at], times[at]), strict=True)
