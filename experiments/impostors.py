@@ -2,9 +2,8 @@
 
 DATASET is the London set at 675 px. `verify` compares a probe with the claimed person and the
 model people alone, so its rates hold for a gallery of any size; `identify --adaptive --far` is
-tried in galleries of several, as is
-`known`. Each --other is a folder with gallery.csv and probes.csv, tested
-with a model of everyone in DATASET.
+tried in galleries of several, as is `known`. Each --other is a folder with gallery.csv and
+probes.csv, tested with a model of everyone in DATASET.
 """
 
 from pathlib import Path

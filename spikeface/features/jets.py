@@ -79,7 +79,7 @@ class Jets(Stored):
         magnitudes = magnitudes.reshape(len(points), -1)
         magnitudes[magnitudes <= 1e-6] = 0  # rounding in a blank patch is no texture
         contrasts = np.sqrt(np.vecdot(magnitudes, magnitudes) / magnitudes.shape[1])
-        jets = cv2.pow(magnitudes, self.exponent)  # much faster than NumPy without AVX-512
+        jets: np.ndarray = cv2.pow(magnitudes, self.exponent)  # NumPy's is slow without AVX-512
         jets *= self.slope ** np.array(self.levels, np.float32).repeat(ORIENTATIONS)
         jets /= np.sqrt(np.vecdot(jets, jets))[:, None] + 1e-12
         return jets.astype(np.float16), contrasts / (contrasts + self.half_strength)

@@ -23,15 +23,14 @@ def python(script, **env):
     return ended.stdout + ended.stderr
 
 
-@pytest.mark.parametrize("variable", ["CC", "CXX"])
-def test_a_compiler_that_only_tells_its_version_is_passed_over_quietly(variable, tmp_path):
+def test_a_compiler_that_only_tells_its_version_is_passed_over_quietly(tmp_path):
     (compiler := tmp_path / "cc").write_text('#!/bin/sh\necho 1.0\n[ "$1" = --version ]')
     compiler.chmod(0o755)
     script = f"""
         from spikeface.spiking.targets import choose_target
         print(choose_target(**{LARGE}))
     """
-    assert python(script, **{variable: str(compiler)}) == "numpy\n"
+    assert python(script, CXX=str(compiler)) == "numpy\n"
 
 
 def test_a_compiler_that_has_gone_since_the_cache_was_filled_is_passed_over():

@@ -89,8 +89,8 @@ def hairstyle(canvas: Canvas, rng: np.random.Generator, looks: Looks) -> np.ndar
     length = float(
         rng.choice([8, 40, 80] if loose else [2, 4, 10, 30])
     )  # of a strand before it curls
-    rows: np.ndarray
-    rows, columns = np.indices(canvas.x.shape, np.float32)
+    places: np.ndarray = np.indices(canvas.x.shape, np.float32)
+    rows, columns = places
     columns += t(5, 2) * canvas.noise(rng, 40, 30) + t(0, 1.2) * np.minimum(rows, 70)
     strands, locks = (
         cv2.remap(canvas.noise(rng, *grain), columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
