@@ -49,7 +49,8 @@ class Defects(Stored):
 
     conditions: tuple[tuple[float, float, float], ...] = (
         *((blur, 0, 0) for blur in (0.6, 1.0, 1.5, 2.2, 3.1, 4.4)),
-        *((0, pixel, 0) for pixel in (1.8, 2.7, 4.0)),
+        # Jets jump where a level moves to another octave, so each size lies between two jumps.
+        *((0, pixel, 0) for pixel in (1.5, 2.1, 3.0, 4.2)),
         *((0, 0, noise) for noise in (0.015, 0.03, 0.06, 0.12)),
         *((blur, 0, noise) for blur in (1.0, 2.2) for noise in (0.01, 0.03)),
     )
