@@ -127,10 +127,7 @@ def running(target: str, seed: int | None = None) -> Iterator[None]:
         if seed is not None:
             device = brian2.get_device()
             if on_runtime_device():
-                state = device.get_random_state()
-                stack.callback(device.set_random_state, state)
-                # Compiled code would free the buffers of random numbers that the state points to.
-                device.set_random_state(state | {"rand_buffer": 0, "randn_buffer": 0})
+                stack.callback(device.set_random_state, device.get_random_state())
             device.seed(seed)
         yield
 

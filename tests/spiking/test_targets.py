@@ -6,6 +6,7 @@ import sys
 
 import brian2
 import pytest
+from brian2.utils.logger import catch_logs
 
 from spikeface import SpikefaceError
 from spikeface.spiking import targets
@@ -101,3 +102,14 @@ def test_the_first_calls_may_be_on_any_thread_and_leave_everything_as_it_was(
         assert brian2.defaultclock.t == 0 * brian2.ms
     """
     assert python(script).split() == [photo.subject for photo in photos]
+
+
+def test_a_seeded_run_quietly_keeps_the_users_buffered_random_numbers():
+    device = brian2.get_device()
+    with targets.running("numpy", seed=0):
+        device.randn_buffer[:], device.randn_buffer_index[:] = 0.5, 7
+        with catch_logs() as warnings, targets.running("numpy", seed=1):
+            device.randn_buffer[:] = 0
+        assert not warnings
+        assert device.randn_buffer_index[0] == 7
+        assert (device.randn_buffer == 0.5).all()
