@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
+import brian2
 import matplotlib.pyplot as plt
 import pytest
-
-from spikeface.spiking.targets import preferences
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOK = ROOT / "docs" / "first-experiment.md"
@@ -24,8 +23,9 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
         (tmp_path / "london").symlink_to(request.getfixturevalue("london"))
     monkeypatch.chdir(tmp_path)
     assert len(blocks[0].splitlines()) < 20
-    with preferences({"codegen.target": "numpy"}):
-        exec(compile("".join(blocks), page.name, "exec"), {"__name__": "__main__"})
+    # Not with `preferences`, whose lock would keep out the threads of `evaluate`.
+    monkeypatch.setitem(brian2.prefs, "codegen.target", "numpy")
+    exec(compile("".join(blocks), page.name, "exec"), {"__name__": "__main__"})
     plt.close("all")
 
 
