@@ -12,6 +12,7 @@ from spikeface.cli import app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.mark.slow
 def test_your_photographs(run, heads, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     poses = dict(zip(heads.situations, ("front", "left", "right"), strict=True))

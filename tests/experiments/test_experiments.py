@@ -110,6 +110,7 @@ def test_landmark_error(run):
     assert (table.lost == 0).all()
 
 
+@pytest.mark.slow
 def test_false_accepts(run):
     table = run("false_accepts", "--far", 0.1, figure=False)
     assert table.gallery.tolist() == [1, 5, 16]
@@ -126,6 +127,7 @@ def test_speed_accuracy(run):
     assert product.gain == pytest.approx(product.correct - whole.correct)
 
 
+@pytest.mark.slow
 def test_reaction_times(run):
     table = run("reaction_times", "--preset", "paper")
     assert table.groupby("probes").trials.sum().tolist() == [16, 16]
@@ -152,6 +154,7 @@ def test_controls(run):
     assert whole["rank order"] > 0.8 > 0.3 > whole["shuffled order"]
 
 
+@pytest.mark.slow
 def test_interneuron(run):
     table = run("interneuron", "--preset", "paper", figure=False)
     np.testing.assert_allclose(table.cost[1:], table.correct[0] - table.correct[1:], atol=1e-12)

@@ -20,6 +20,7 @@ def measure(london, out, *options):
     return table
 
 
+@pytest.mark.slow
 def test_blur_and_a_crop(london, tmp_path):
     conditions = [f"--condition={name}" for name in ("blur 2 px", "cropped")]
     options = ("--partitions=1", "--probe-situation=smiling_front")
