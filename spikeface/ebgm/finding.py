@@ -306,8 +306,7 @@ def _glances(pyramid: Pyramid, bunches: Sequence[Bunch], place: Sequence[Peak]) 
 
 def _contenders(match: _Match, search: Search, slack: float = 0) -> _Match:
     """The graphs whose lead is near enough to the best."""
-    best = lead(match)
-    least = best - min(search.contending, search.contending_share * max(best, 0)) - slack
+    least = lead(match) - search.contending - slack
     return {index: graph for index, graph in match.items() if graph.lead >= least}
 
 

@@ -81,7 +81,7 @@ class Scanning(Stored):
     copies: int = 96
     clutter_faces: int = 6
     clutter_zooms: tuple[float, ...] = (0.4, 0.7, 1.0)
-    scored: float = 0.7
+    scored: float = 0.5
     scored_exponent: float = 0.7
     upright_favour: float = 2.0
     peak_width: int = 5
@@ -137,8 +137,6 @@ class Search(Stored):
         A second face needs this share of the first's lead, since necks and hair can pass for one.
     contending : float
         A situation whose lead is this far behind the best is dropped.
-    contending_share : float
-        So is one that is this share of the best lead behind, which matters for unclear faces.
     overlap_distance : float
         Peaks nearer than this many radii are one place, unless their sizes differ.
     overlap_size : float
@@ -161,12 +159,12 @@ class Search(Stored):
     """
 
     striking: float = 9.0
-    costly_share: float = 0.12
+    costly_share: float = 0.14
     tries: int = 4
     last_tries: int = 8
     first_situations: int = 2
     hopeless: float = -3.5
-    hopeful: float = -3.0
+    hopeful: float = -2.5
     most_situations: int = 3
     near: float = -1.5
     slack: float = 1.0
@@ -179,8 +177,7 @@ class Search(Stored):
     past: float = 0.7
     far_past: float = 0.5
     another: float = 0.3
-    contending: float = 4.0
-    contending_share: float = 0.25
+    contending: float = 1.5
     overlap_distance: float = 0.6
     overlap_size: float = 0.6
     same_size: float = 0.21

@@ -20,12 +20,14 @@ _MATCHING = Matching(
         rolls=(-13.0, 0.0, 13.0),
         smallest_size=0.35,
         promising=0.4,
+        scored=0.7,
         size_bonus=0,
         upright_favour=0,
     ),
     # Every situation is fitted once at each place, from its own peak.
     search=Search(
         striking=0.62,
+        costly_share=0.12,
         past=0,
         far_past=0,
         tries=4,
@@ -40,7 +42,6 @@ _MATCHING = Matching(
         enough=2,
         another=0,
         contending=5,
-        contending_share=99,
     ),
     fitting=Fitting(((4, 5, 6), (3, 4, 5), (2, 3, 4), _ALL), (_ALL,)),
     judging=Judging(

@@ -179,7 +179,7 @@ PAPER = Preset("paper", BunchGraphs(), Exemplars())
 
 _JETS = Jets((0, 1, 2, 3, 4, 5, 6), exponent=0.7, logarithm=True, slope=0.8, narrowing=0.88)
 # The shortcut raises a clear face's landmark error by some 3%, which these jets do not feel.
-MATCHING = Matching(fitting=Fitting(shortcut=4.0))
+MATCHING = Matching(fitting=Fitting(shortcut=1.5))
 DEFAULT = Preset(
     "default",
     BunchGraphs(_JETS, Lattice(spacing=14.0, overhang=30.0, crown=45.0), "gas", matching=MATCHING),
