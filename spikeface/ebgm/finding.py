@@ -161,7 +161,7 @@ def _clearest(pyramid: Pyramid, bunches: Sequence[Bunch], sizes: Iterator[Scan])
         nonlocal best
         before = best
         for tried in range(places):
-            if pool and not lead(best) > (search.enough if tried else search.sure):
+            if pool and not (tried and lead(best) > search.enough):
                 best = max(best, _match_at(pyramid, bunches, _take_place(pool, search)), key=lead)
         if places > 1 and best is not before and search.near_miss < lead(best) <= 0:
             best = max(best, _retried(pyramid, bunches, _best(best)), key=lead)
@@ -173,8 +173,7 @@ def _clearest(pyramid: Pyramid, bunches: Sequence[Bunch], sizes: Iterator[Scan])
             attempt(search.tries)
         elif pool[0].score > (search.striking if pool[0] in smaller else promising):
             attempt(1)
-        past = search.past if lead(best) > search.enough else search.far_past
-        if lead(best) > search.sure or (lead(best) > 0 and size < past * _best(best).size):
+        if lead(best) > 0 and size < search.last_size(lead(best)) * _best(best).size:
             break
     else:
         attempt(search.last_tries)

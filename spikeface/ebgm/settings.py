@@ -126,7 +126,8 @@ class Search(Stored):
     retries : tuple of float
         The sizes of those starts, relative to the near miss.
     sure : float
-        A lead that ends the search.
+        A lead that ends the search, once the scan has seen the face's size. A template that is
+        half an octave too large can reach it too, with a poor fit.
     enough : float
         From this lead on, only the best place of each further size is tried, since the face may
         have been fitted too large.
@@ -186,6 +187,12 @@ class Search(Stored):
     restarts: tuple[float, ...] = (0.87, 1.15)
     like_size: float = 0.85
     drift: float = 15.0
+
+    def last_size(self, lead: float) -> float:
+        """The share of a face's size below which the scan ends, if the face has this ``lead``."""
+        if lead > self.sure:
+            return self.size_reach
+        return self.past if lead > self.enough else self.far_past
 
 
 @dataclass(frozen=True, repr=False)

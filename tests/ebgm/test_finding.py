@@ -93,8 +93,9 @@ def test_a_gas_stays_bounded_and_covers_its_inputs():
     assert nearest.min() > 0.95
 
 
+# On the larger canvas of a move, a face is so small that too large templates are tried on it first.
 @pytest.mark.parametrize(
-    "move", [{}, *(pytest.param(move, marks=pytest.mark.slow) for move in MOVES)]
+    "move", [MOVES[0], *(pytest.param(move, marks=pytest.mark.slow) for move in [{}, *MOVES[1:]])]
 )
 def test_london_landmarks(london, move):
     dataset, truths = read_dataset(london), read_landmarks(london / "reference-landmarks.csv")
