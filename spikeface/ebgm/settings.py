@@ -126,8 +126,8 @@ class Search(Stored):
     retries : tuple of float
         The sizes of those starts, relative to the near miss.
     sure : float
-        A lead that ends the search, once the scan has seen the face's size. A template that is
-        half an octave too large can reach it too, with a poor fit.
+        A lead that ends the search once the scan is down to the face's size, or for a ``clear``
+        one within ``size_reach`` of it. Too large a template can get this lead with a poor fit.
     enough : float
         From this lead on, only the best place of each further size is tried, since the face may
         have been fitted too large.
@@ -191,7 +191,7 @@ class Search(Stored):
     def last_size(self, lead: float) -> float:
         """The share of a face's size below which the scan ends, if the face has this ``lead``."""
         if lead > self.sure:
-            return self.size_reach
+            return self.size_reach if lead > self.clear else 1.0
         return self.past if lead > self.enough else self.far_past
 
 
