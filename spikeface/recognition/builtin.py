@@ -19,7 +19,7 @@ from ..features import BunchGraphs, Face
 from ..features.lattice import lattice_nodes
 from ..features.seeding import Rendering, rendered_bunch
 from ..files import locked
-from ..parallel import check_jobs, parallel_map
+from ..parallel import check_jobs, one_blas_thread, parallel_map
 from ..tuning import ModelPeople, Transfer
 from .model import Model
 from .presets import DEFAULT, MATCHING, Calibration, Preset, Strangers
@@ -159,6 +159,7 @@ def _kept_or_built(name: str, jobs: int) -> Model:
         return model
 
 
+@one_blas_thread()  # as for `train`
 def build(recipe: Recipe, jobs: int = -1) -> Model:
     """Render the model people, and train on them with no search, since their nodes are known."""
     front_end, situations = recipe.preset.front_end, dict(recipe.situations)

@@ -12,6 +12,7 @@ from ..errors import SpikefaceError
 from ..features import Face, Nodes
 from ..features.front_end import FrontEnd, candidates_of_each
 from ..files import PathLike
+from ..parallel import one_blas_thread
 from ..tuning import ModelPeople, Tuning
 from .calibration import choose_lambda
 from .database import Database
@@ -25,6 +26,7 @@ FEWEST_PEOPLE = 3
 _MOST_NAMED = 20
 
 
+@one_blas_thread()  # or the model's last digits, and so its fingerprint, would vary with the cores
 def train(
     dataset: Dataset | PathLike,
     preset: str | Preset = "default",

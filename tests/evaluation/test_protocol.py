@@ -108,7 +108,7 @@ def test_test_peoples_landmarks_are_never_read(cohort, faces):
     assert trapped == plain
 
 
-@pytest.mark.parametrize("preset", ["paper", "default"])
+@pytest.mark.parametrize("preset", [pytest.param("paper", marks=pytest.mark.slow), "default"])
 def test_test_peoples_photographs_change_nothing_that_is_fitted(cohort, tmp_path, preset):
     def upside_down(photo):
         path = tmp_path / f"{photo.situation}{photo.subject}.png"

@@ -128,7 +128,7 @@ def test_a_gallery_needs_neither_the_cache_nor_a_rebuild(builds, folder, tmp_pat
 
 
 @pytest.mark.slow
-def test_two_processes_at_once_build_it_once(tmp_path, small):
+def test_two_processes_at_once_build_it_once(tmp_path, small, monkeypatch):
     script = f"""if True:
         import dataclasses, pathlib
         from spikeface.datasets import View
@@ -139,6 +139,7 @@ def test_two_processes_at_once_build_it_once(tmp_path, small):
         builtin.RECIPE = dataclasses.replace(builtin.RECIPE, **{CHANGES})
         print(builtin.builtin_model(jobs=2).fingerprint)
     """
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # unlike here, which must not change the model
     runs = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) for _ in "ab"]
     words = [word for run in runs for word in run.communicate()[0].decode().split()]
     assert sorted(words) == sorted(["built", small.fingerprint, small.fingerprint])

@@ -41,7 +41,7 @@ def test_circuit_equals_the_closed_form(people, rule, spikes):
     [
         ("cython", None),
         ("cython", Adaptive(1.5)),
-        ("standalone", None),
+        pytest.param("standalone", None, marks=pytest.mark.slow),
         pytest.param("standalone", Adaptive(1.5), marks=pytest.mark.slow),
     ],
 )
